@@ -1,0 +1,102 @@
+"""Timing, and the rows that every benchmark yields."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import io
+import logging
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+
+@dataclass
+class Row:
+    work: str
+    boxes: int
+    seconds: float
+    peers: dict[str, float] = field(default_factory=dict)
+    """Seconds for the same work, in the same run."""
+    target: float | None = None
+    """The least acceptable ratio to the fastest peer."""
+    device: str = "cpu"
+    note: str = ""
+
+    @property
+    def ratio(self) -> float | None:
+        return min(self.peers.values()) / self.seconds if self.peers else None
+
+
+def timed(
+    work: Callable[[], Any], synchronise: Callable[[], Any] = lambda: None
+) -> tuple[float, Any]:
+    """The median time over about half a second, and the answer.
+
+    The first run only warms up, unless it takes over two seconds, and then it is the only one.
+    """
+
+    def once() -> tuple[float, Any]:
+        synchronise()
+        start = time.perf_counter()
+        answer = work()
+        synchronise()
+        return time.perf_counter() - start, answer
+
+    first, answer = once()
+    if first > 2:
+        return first, answer
+    times: list[float] = []
+    while len(times) < 3 or sum(times) < 0.5:
+        times.append(once()[0])
+    return statistics.median(times), answer
+
+
+def check(condition: Any, what: str) -> None:
+    if not condition:
+        raise SystemExit(f"wrong answer: {what}")
+
+
+def peer(name: str) -> Any:
+    """A peer's module, or None if it is not installed."""
+    os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="false", YOLOv5_AUTOINSTALL="false")
+    try:
+        with quiet():
+            return importlib.import_module(name)
+    except ImportError:
+        print(f"{name} is not installed, so it is not compared", file=sys.stderr)
+        return None
+
+
+@contextlib.contextmanager
+def quiet() -> Iterator[None]:
+    logging.disable(logging.WARNING)
+    try:
+        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+            yield
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def in_new_process(setup: str, work: str) -> tuple[float, float]:
+    """The seconds that `work` takes, and the megabytes by which it raises the peak. Linux only."""
+    script = f"""
+import re, time
+from pathlib import Path
+def peak():
+    return int(re.search(r"VmHWM:\\s+(\\d+)", Path("/proc/self/status").read_text())[1]) * 1024
+{setup}
+Path("/proc/self/clear_refs").write_text("5")
+before, start = peak(), time.perf_counter()
+{work}
+print(time.perf_counter() - start, (peak() - before) / 1e6)
+"""
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parent)
+    seconds, megabytes = map(float, output.split()[-2:])
+    return seconds, megabytes

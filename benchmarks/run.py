@@ -1,0 +1,35 @@
+"""Runs the benchmarks. Each checks its answer, and times its peers in the same run."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+from pathlib import Path
+
+import report
+from harness import Row
+
+SECTIONS = ("search", "kernels")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
+    parser.add_argument("--dataset", type=Path, help="a dataset, or an .npz of its boxes")
+    parser.add_argument("--max-boxes", type=int, default=10**8, help="skip larger inputs")
+    parser.add_argument("--out", type=Path, default=Path("results"))
+    options = parser.parse_args()
+
+    results: dict[str, list[Row]] = {}
+    for section in options.only:
+        print(f"\n### {section}\n\n{report.HEADER}")
+        results[section] = []
+        for row in importlib.import_module(section).run(options):
+            print(report.table_row(row), flush=True)
+            results[section].append(row)
+        report.save(results, options.out)
+    print(f"\nSaved in {options.out}")
+
+
+if __name__ == "__main__":
+    main()

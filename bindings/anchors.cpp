@@ -1,0 +1,115 @@
+// Finding and scoring anchors.
+#include <pybind11/stl.h>
+
+#include <array>
+#include <optional>
+#include <string>
+
+#include "arrays.h"
+#include "ops/iou.h"
+#include "ops/score.h"
+#include "search/ratio_kmeans.h"
+#include "search/search.h"
+
+namespace lagfast::bindings {
+namespace {
+
+using Layers = std::vector<std::vector<std::array<float, 2>>>;
+
+Boxes boxes_of(py::handle array) {
+  return {data_of<const Size>(array), static_cast<int64_t>(py::len(array))};
+}
+
+Objective objective_of(const std::string& metric, float threshold) {
+  return {metric == "iou" ? Metric::iou : Metric::ratio, threshold};
+}
+
+Layering layering_of(const std::vector<double>& diagonals) {
+  Layering layering{};
+  for (const double diagonal : diagonals) {
+    layering.squared_diagonals[layering.layers++] = static_cast<float>(diagonal * diagonal);
+  }
+  return layering;
+}
+
+py::tuple py_census(py::handle array) {
+  const Boxes boxes = boxes_of(array);
+  const Census census = run([&] { return take_census(boxes); });
+  std::optional<int64_t> first_invalid;
+  if (census.first_invalid != kNoRow) first_invalid = census.first_invalid;
+  return py::make_tuple(first_invalid, census.with_area, census.longest_side);
+}
+
+py::object py_wh_iou(py::handle box_array, py::handle anchor_array) {
+  const Boxes boxes = boxes_of(box_array), anchors = boxes_of(anchor_array);
+  py::object result = empty_array<float>({boxes.count, anchors.count});
+  float* ious = data_of<float>(result);
+  run([&] { wh_iou(boxes, anchors, ious); });
+  return result;
+}
+
+std::vector<float> py_ratio_kmeans(py::handle array, int k) {
+  const Boxes boxes = boxes_of(array);
+  return run([&] { return ratio_kmeans(boxes, k); });
+}
+
+py::object py_fitness(py::handle array, int64_t with_area, py::handle anchors, int anchors_each,
+                      const std::string& metric, float threshold) {
+  const Boxes boxes = boxes_of(array), all = boxes_of(anchors);
+  const Population population{all.sizes, all.count / anchors_each, anchors_each};
+  py::object result = empty_array<double>({population.candidates});
+  double* means = data_of<double>(result);
+  run([&] { fitness(boxes, with_area, population, objective_of(metric, threshold), means); });
+  return result;
+}
+
+Layers py_search(py::handle array, const std::vector<double>& diagonals,
+                 const std::vector<int>& counts, const std::string& metric, float threshold,
+                 float min_side, int64_t generations, uint64_t seed) {
+  const Boxes boxes = boxes_of(array);
+  const SearchSettings settings{objective_of(metric, threshold), min_side, generations, seed};
+  Layers layers;
+  for (const auto& found :
+       run([&] { return search_anchors(boxes, layering_of(diagonals), counts, settings); })) {
+    auto& layer = layers.emplace_back();
+    for (const Size size : found) layer.push_back({size.w, size.h});
+  }
+  return layers;
+}
+
+py::tuple py_tally(py::handle array, const std::vector<double>& diagonals, const Layers& layers,
+                   const std::string& metric, float threshold) {
+  const Boxes boxes = boxes_of(array);
+  LayeredAnchors anchors{layering_of(diagonals), {}, {}};
+  for (size_t j = 0; j < layers.size(); ++j) {
+    int& end = anchors.first[j + 1] = anchors.first[j];
+    for (const auto& [w, h] : layers[j]) anchors.sizes[end++] = {w, h};
+  }
+  const Tally totals = run([&] { return tally(boxes, anchors, objective_of(metric, threshold)); });
+
+  const auto real = [](uint64_t fixed) { return mean_of_fixed(fixed, 1); };
+  py::list by_size, by_layer;
+  for (const auto& size : totals.by_size) {
+    by_size.append(py::make_tuple(size.boxes, size.recalled, size.matches, real(size.best_iou),
+                                  real(size.fitness)));
+  }
+  for (size_t j = 0; j < layers.size(); ++j) {
+    const std::vector<uint64_t> wins(totals.wins + anchors.first[j],
+                                     totals.wins + anchors.first[j + 1]);
+    by_layer.append(py::make_tuple(real(totals.layer_fitness[j]), wins));
+  }
+  return py::make_tuple(by_size, by_layer);
+}
+
+}  // namespace
+
+void bind_anchors(py::module_& module) {
+  module.def("census", py_census);
+  module.def("wh_iou", py_wh_iou);
+  module.def("ratio_kmeans", py_ratio_kmeans);
+  module.def("fitness", py_fitness);
+  module.def("search", py_search);
+  module.def("tally", py_tally);
+}
+
+}  // namespace lagfast::bindings

@@ -1,0 +1,43 @@
+// What differs between the CPU and the CUDA module. Each links its own implementation, so that the
+// topic files are written once. Python has checked every array: contiguous, of the right type and
+// shape, and in the back end's memory.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+
+#include <vector>
+
+#include "support/interrupt.h"
+
+namespace lagfast::bindings {
+
+namespace py = pybind11;
+
+void* address_of(py::handle array);
+py::object empty_array(const std::vector<py::ssize_t>& shape, const py::dtype& dtype);
+
+template <class T>
+T* data_of(py::handle array) {
+  return static_cast<T*>(address_of(array));
+}
+
+template <class T>
+py::object empty_array(const std::vector<py::ssize_t>& shape) {
+  return empty_array(shape, py::dtype::of<T>());
+}
+
+// Runs an op without the GIL, and lets Ctrl-C stop it.
+template <class Op>
+auto run(const Op& op) {
+  const InterruptScope interruptible([] {
+    const py::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+  });
+  const py::gil_scoped_release released;
+  return op();
+}
+
+void bind_anchors(py::module_& module);
+
+}  // namespace lagfast::bindings

@@ -1,0 +1,30 @@
+// lagfast._core: the ops on NumPy arrays.
+#include <pybind11/stl.h>
+
+#include "arrays.h"
+#include "cpu/simd.h"
+#include "support/threads.h"
+
+namespace lagfast::bindings {
+
+void* address_of(py::handle array) {
+  return const_cast<void*>(py::reinterpret_borrow<py::array>(array).data());
+}
+
+py::object empty_array(const std::vector<py::ssize_t>& shape, const py::dtype& dtype) {
+  return py::array(dtype, shape);
+}
+
+}  // namespace lagfast::bindings
+
+PYBIND11_MODULE(_core, module) {
+  using namespace lagfast;
+  bindings::bind_anchors(module);
+  module.def("simd_levels", simd_levels);
+  module.def("set_simd_level", set_simd_level);
+  module.def("set_thread_count", set_thread_count);
+  module.attr("MAX_LAYERS") = kMaxLayers;
+  module.attr("MAX_PER_LAYER") = kMaxPerLayer;
+  module.attr("MIN_SIDE") = kMinSide;
+  module.attr("MAX_SIDE") = kMaxSide;
+}

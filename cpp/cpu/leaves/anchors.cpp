@@ -1,0 +1,239 @@
+// Plain loops that the compiler vectorises, with boxes innermost. No standard templates here: see
+// formulas/portable.h.
+#include "cpu/leaves/anchors.h"
+
+namespace lagfast::LAGFAST_SIMD_LEVEL {
+namespace {
+
+Census census(const Size* boxes, int count) {
+  int valid = 0, with_area = 0;
+  int32_t longest = 0;  // as bits: an integer maximum vectorises, and orders valid sides alike
+  for (int i = 0; i < count; ++i) {
+    const Size box{boxes[i].w, boxes[i].h};
+    valid += is_valid(box);
+    with_area += has_area(box);
+    longest = greater(longest, bit_cast<int32_t>(greater(box.w, box.h)));
+  }
+  int64_t first_invalid = kNoRow;
+  if (valid < count) {
+    for (first_invalid = 0; first_invalid < count - 1 && is_valid(boxes[first_invalid]);) {
+      ++first_invalid;
+    }
+  }
+  return {first_invalid, with_area, bit_cast<float>(longest)};
+}
+
+struct Tile {
+  alignas(64) float w[kTile], h[kTile];
+};
+
+void load(Tile& tile, const Size* boxes, int count) {
+  for (int i = 0; i < count; ++i) {
+    tile.w[i] = boxes[i].w;
+    tile.h[i] = boxes[i].h;
+  }
+}
+
+void find_bands(const Tile& tile, int count, const Layering& layering, int* __restrict bands) {
+  for (int i = 0; i < count; ++i) bands[i] = 0;
+  for (int j = 0; j < layering.layers; ++j) {
+    const float border = layering.squared_diagonals[j];
+    for (int i = 0; i < count; ++i) bands[i] += bands_passed({tile.w[i], tile.h[i]}, border);
+  }
+}
+
+void locate(const Size* boxes, int count, const Layering& layering, Grid grid,
+            GridPoint* __restrict points, uint64_t* __restrict keys) {
+  Tile tile;
+  alignas(64) int bands[kTile];
+  load(tile, boxes, count);
+  find_bands(tile, count, layering, bands);
+  for (int i = 0; i < count; ++i) {
+    const Size box{tile.w[i], tile.h[i]};
+    const GridPoint point = grid_point(box, grid);
+    points[i].w = point.w;
+    points[i].h = point.h;
+    keys[i] = cell_key(point, bands[i], grid) & (0 - static_cast<uint64_t>(has_area(box)));
+  }
+}
+
+// out = max(floor, what `anchor` earns), cell by cell.
+LAGFAST_FORMULA void raise(const Cloud& cloud, Objective objective, Size anchor,
+                           const int32_t* __restrict floor, int32_t* __restrict out) {
+  const Cloud c = cloud;
+  for (int i = 0; i < c.count; ++i) {
+    out[i] = greater(floor[i], cell_fitness(objective, {c.w[i], c.h[i]}, c.weight[i], anchor));
+  }
+}
+
+// A brood needs the best of all other anchors. That is the better of those already replaced in this
+// generation and those still to come, so its cost does not grow with the number of anchors.
+template <Metric metric>
+int32_t evolve_by(const Cloud& cloud, uint64_t key, const EvolutionRules& rules, Gene* genes,
+                  int anchors, int32_t* scratch) {
+  const Objective objective{metric, rules.objective.threshold};
+  const Cloud c = cloud;
+  const auto row = [&](int index) { return scratch + static_cast<int64_t>(index) * c.count; };
+  const auto clear = [&](int index) { memset(row(index), 0, sizeof(int32_t) * c.count); };
+  int32_t best = 0;
+  clear(anchors - 1);
+  for (int generation = 0; generation < rules.generations; ++generation) {
+    for (int k = anchors - 1; k > 0; --k) raise(c, objective, genes[k].size, row(k), row(k - 1));
+    clear(anchors);
+    for (int k = 0; k < anchors; ++k) {
+      const int32_t *earlier = row(anchors + k % 2), *later = row(k);
+      const uint64_t random = brood_key(key, generation, k);
+      Size brood[kBrood];
+      for (int child = 0; child < kBrood; ++child) {
+        brood[child] = breed(genes[k], child, random, c, rules.min_side);
+      }
+      int32_t sums[kBrood] = {};
+      for (int i = 0; i < c.count; ++i) {
+        const int32_t others = greater(earlier[i], later[i]);
+        for (int child = 0; child < kBrood; ++child) {
+          sums[child] +=
+              greater(others, cell_fitness(objective, {c.w[i], c.h[i]}, c.weight[i], brood[child]));
+        }
+      }
+      const int winner = fittest(sums);
+      best = sums[winner];
+      genes[k] = successor(genes[k], winner, brood[winner]);
+      if (k + 1 < anchors) raise(c, objective, genes[k].size, earlier, row(anchors + (k + 1) % 2));
+    }
+  }
+  return best;
+}
+
+int32_t evolve(const Cloud& cloud, uint64_t key, const EvolutionRules& rules, Gene* genes,
+               int anchors, int32_t* scratch) {
+  const auto run =
+      rules.objective.metric == Metric::iou ? evolve_by<Metric::iou> : evolve_by<Metric::ratio>;
+  return run(cloud, key, rules, genes, anchors, scratch);
+}
+
+template <Metric metric>
+uint32_t tile_fitness(const Tile& tile, int count, const Size* anchors, int anchor_count,
+                      float threshold) {
+  alignas(64) float best[kTile];
+  for (int i = 0; i < count; ++i) best[i] = match(metric, {tile.w[i], tile.h[i]}, anchors[0]);
+  for (int k = 1; k < anchor_count; ++k) {
+    const Size anchor = anchors[k];
+    for (int i = 0; i < count; ++i) {
+      best[i] = greater(best[i], match(metric, {tile.w[i], tile.h[i]}, anchor));
+    }
+  }
+  uint32_t sum = 0;
+  for (int i = 0; i < count; ++i) sum += fixed_fitness(best[i], threshold);
+  return sum;
+}
+
+void add_fitness(const Size* boxes, int count, const Size* population, int candidates,
+                 int anchors_each, Objective objective, uint64_t* sums) {
+  const auto score =
+      objective.metric == Metric::iou ? tile_fitness<Metric::iou> : tile_fitness<Metric::ratio>;
+  Tile tile;
+  load(tile, boxes, count);
+  for (int p = 0; p < candidates; ++p, population += anchors_each) {
+    sums[p] += score(tile, count, population, anchors_each, objective.threshold);
+  }
+}
+
+template <Metric metric>
+void add_tally_by(const Size* boxes, int count, const LayeredAnchors& anchors, float threshold,
+                  Tally& tally) {
+  Tile tile;
+  alignas(64) int bands[kTile], matches[kTile] = {}, winner[kTile];
+  alignas(64) float best_iou[kTile] = {}, best[kTile] = {}, layer_best[kTile];
+  load(tile, boxes, count);
+  find_bands(tile, count, anchors.layering, bands);
+
+  for (int layer = 0; layer < anchors.layering.layers; ++layer) {
+    const int first = anchors.first[layer], end = anchors.first[layer + 1];
+    for (int i = 0; i < count; ++i) {
+      layer_best[i] = 0;
+      winner[i] = first;
+    }
+    for (int k = first; k < end; ++k) {
+      const Size anchor = anchors.sizes[k];
+      for (int i = 0; i < count; ++i) {
+        const Size box{tile.w[i], tile.h[i]};
+        const float iou = size_iou(box, anchor), ratio = size_ratio(box, anchor);
+        const float score = metric == Metric::iou ? iou : ratio;
+        matches[i] += ratio > threshold;
+        best_iou[i] = greater(best_iou[i], iou);
+        winner[i] = greater(winner[i], score > layer_best[i] ? k : 0);
+        layer_best[i] = greater(layer_best[i], score);
+      }
+    }
+    uint32_t fitness = 0;
+    for (int i = 0; i < count; ++i) {
+      const int held = -(layer_holds(layer, bands[i]) & has_area({tile.w[i], tile.h[i]}));
+      fitness += fixed_fitness(layer_best[i], threshold) & held;
+      winner[i] |= ~held;
+      best[i] = greater(best[i], layer_best[i]);
+    }
+    tally.layer_fitness[layer] += fitness;
+    for (int k = first; k < end; ++k) {
+      int wins = 0;
+      for (int i = 0; i < count; ++i) wins += winner[i] == k;
+      tally.wins[k] += wins;
+    }
+  }
+
+  for (int size = 0; size < kSizeClasses; ++size) {
+    uint32_t members = 0, recalled = 0, pairs = 0, iou = 0, fitness = 0;
+    for (int i = 0; i < count; ++i) {
+      const Size box{tile.w[i], tile.h[i]};
+      const int member = -((size_class(box) == size) & has_area(box));
+      members += 1 & member;
+      recalled += (matches[i] > 0) & member;
+      pairs += matches[i] & member;
+      iou += to_fixed(best_iou[i]) & member;
+      fitness += fixed_fitness(best[i], threshold) & member;
+    }
+    auto& total = tally.by_size[size];
+    total.boxes += members;
+    total.recalled += recalled;
+    total.matches += pairs;
+    total.best_iou += iou;
+    total.fitness += fitness;
+  }
+}
+
+void add_tally(const Size* boxes, int count, const LayeredAnchors& anchors, Objective objective,
+               Tally& tally) {
+  const auto add =
+      objective.metric == Metric::iou ? add_tally_by<Metric::iou> : add_tally_by<Metric::ratio>;
+  add(boxes, count, anchors, objective.threshold, tally);
+}
+
+void wh_iou(const Size* boxes, int64_t count, const Size* anchors, int64_t anchor_count,
+            float* __restrict ious) {
+  constexpr int kLanes = 16;
+  int64_t row = 0;
+  if (anchor_count < kLanes) {
+    // A short row is written as one full vector, whose excess the next rows overwrite.
+    float w[kLanes], h[kLanes];
+    for (int k = 0; k < kLanes; ++k) {
+      w[k] = anchors[k % anchor_count].w;
+      h[k] = anchors[k % anchor_count].h;
+    }
+    for (; (count - row) * anchor_count >= kLanes; ++row) {
+      const Size box = boxes[row];
+      float* out = ious + row * anchor_count;
+      LAGFAST_KEEP_LOOP
+      for (int k = 0; k < kLanes; ++k) out[k] = size_iou(box, {w[k], h[k]});
+    }
+  }
+  for (; row < count; ++row) {
+    const Size box = boxes[row];
+    float* out = ious + row * anchor_count;
+    for (int64_t k = 0; k < anchor_count; ++k) out[k] = size_iou(box, {anchors[k].w, anchors[k].h});
+  }
+}
+
+}  // namespace
+
+extern const AnchorLeaves kAnchorLeaves{census, locate, evolve, add_fitness, add_tally, wh_iou};
+
+}  // namespace lagfast::LAGFAST_SIMD_LEVEL

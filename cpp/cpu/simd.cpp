@@ -1,0 +1,77 @@
+#include "cpu/simd.h"
+
+#include <atomic>
+#include <stdexcept>
+
+#if defined(LAGFAST_X86) && defined(_MSC_VER)
+#include <immintrin.h>
+#include <intrin.h>
+#endif
+
+namespace lagfast {
+
+#define LAGFAST_DECLARE_LEVEL(name)        \
+  namespace name {                         \
+  extern const AnchorLeaves kAnchorLeaves; \
+  }
+LAGFAST_DECLARE_LEVEL(baseline)
+LAGFAST_DECLARE_LEVEL(avx2)
+LAGFAST_DECLARE_LEVEL(avx512)
+
+namespace {
+
+struct Level {
+  const char* name;
+  const AnchorLeaves* anchors;
+};
+
+constexpr Level kLevels[] = {
+    {"baseline", &baseline::kAnchorLeaves},
+#ifdef LAGFAST_X86
+    {"avx2", &avx2::kAnchorLeaves},
+    {"avx512", &avx512::kAnchorLeaves},
+#endif
+};
+
+int usable_levels() {
+#if !defined(LAGFAST_X86)
+  return 1;
+#elif defined(_MSC_VER)
+  int basic[4], extended[4];
+  __cpuid(basic, 1);
+  __cpuidex(extended, 7, 0);
+  const auto has = [](uint64_t bits, uint64_t wanted) { return (bits & wanted) == wanted; };
+  const uint64_t saved_registers = has(basic[2], 1 << 27) ? _xgetbv(0) : 0;
+  if (!has(saved_registers, 0x06) || !has(extended[1], 1 << 5)) return 1;
+  return has(saved_registers, 0xE6) && has(extended[1], 0xD0030000) ? 3 : 2;  // F, DQ, CD, BW, VL
+#else
+  if (!__builtin_cpu_supports("avx2")) return 1;
+  const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+                      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
+  return avx512 ? 3 : 2;
+#endif
+}
+
+std::atomic<const Level*> current{kLevels};
+
+}  // namespace
+
+std::vector<std::string> simd_levels() {
+  std::vector<std::string> names;
+  for (int i = 0; i < usable_levels(); ++i) names.emplace_back(kLevels[i].name);
+  return names;
+}
+
+void set_simd_level(const std::string& name) {
+  for (int i = 0; i < usable_levels(); ++i) {
+    if (name == kLevels[i].name) {
+      current = &kLevels[i];
+      return;
+    }
+  }
+  throw std::invalid_argument("this processor does not run the SIMD level " + name);
+}
+
+const AnchorLeaves& anchor_leaves() { return *current.load()->anchors; }
+
+}  // namespace lagfast

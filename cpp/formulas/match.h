@@ -1,0 +1,63 @@
+// How well an anchor fits a box, and how such scores are summed.
+#pragma once
+
+#include "formulas/portable.h"
+
+namespace lagfast {
+
+struct Size {
+  float w, h;
+};
+
+// Sides stay in this range, so that areas and squared aspect ratios fit a float.
+constexpr float kMinSide = 0x1p-20f;
+constexpr float kMaxSide = 1e9f;
+
+enum class Metric { iou, ratio };
+
+struct Objective {
+  Metric metric;
+  float threshold;  // a match counts only above this
+};
+
+LAGFAST_FORMULA bool is_valid(Size box) {
+  return (box.w >= 0) & (box.w <= kMaxSide) & (box.h >= 0) & (box.h <= kMaxSide);
+}
+
+LAGFAST_FORMULA bool has_area(Size box) { return (box.w > 0) & (box.h > 0); }
+
+LAGFAST_FORMULA float size_iou(Size box, Size anchor) {
+  const float shared = lesser(box.w, anchor.w) * lesser(box.h, anchor.h);
+  return shared / (box.w * box.h + anchor.w * anchor.h - shared);
+}
+
+// True divisions: with reciprocals, a box of exactly four times the anchor could pass 0.25.
+LAGFAST_FORMULA float size_ratio(Size box, Size anchor) {
+  return lesser(lesser(box.w, anchor.w) / greater(box.w, anchor.w),
+                lesser(box.h, anchor.h) / greater(box.h, anchor.h));
+}
+
+LAGFAST_FORMULA float match(Metric metric, Size box, Size anchor) {
+  return metric == Metric::iou ? size_iou(box, anchor) : size_ratio(box, anchor);
+}
+
+// Scores are summed as integers, so a total does not depend on the order of its terms.
+constexpr float kFixedOne = 1 << 22;
+
+LAGFAST_FORMULA uint32_t to_fixed(float score) {
+  return static_cast<uint32_t>(static_cast<int32_t>(score * kFixedOne + 0.5f));
+}
+
+LAGFAST_FORMULA uint32_t fixed_fitness(float best_match, float threshold) {
+  return to_fixed(best_match > threshold ? best_match : 0.0f);
+}
+
+// COCO's classes: 0 small, 1 medium, 2 large.
+constexpr int kSizeClasses = 3;
+
+LAGFAST_FORMULA int size_class(Size box) {
+  const float area = box.w * box.h;
+  return (area >= 32.0f * 32.0f) + (area >= 96.0f * 96.0f);
+}
+
+}  // namespace lagfast

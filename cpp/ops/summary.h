@@ -1,0 +1,38 @@
+// Passes over all boxes that reduce them to something small.
+//
+// Each header in this folder is implemented twice, under its own stem: in cpp/cpu and in cuda.
+// A module links one of the two. Pointers to bulk data are in that back end's memory.
+#pragma once
+
+#include <vector>
+
+#include "formulas/layers.h"
+
+namespace lagfast {
+
+struct Boxes {
+  const Size* sizes;  // (count,)
+  int64_t count;      // below 2^31
+};
+
+constexpr int64_t kNoRow = INT64_MAX;
+
+struct Census {
+  int64_t first_invalid;  // the first row that fails is_valid, or kNoRow
+  int64_t with_area;
+  float longest_side;
+};
+
+// Every other op expects boxes that passed this.
+Census take_census(Boxes boxes);
+
+struct Cell {
+  uint64_t key;
+  uint64_t count;
+  uint64_t w_sum, h_sum;  // of the boxes' grid points
+};
+
+// The occupied cells, in no particular order. Boxes with no area are left out.
+std::vector<Cell> summarise(Boxes boxes, const Layering& layering, Grid grid);
+
+}  // namespace lagfast

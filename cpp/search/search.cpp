@@ -1,0 +1,145 @@
+#include "search/search.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "search/gene_pool.h"
+#include "search/layer_cells.h"
+#include "search/ratio_kmeans.h"
+#include "search/starts.h"
+#include "support/interrupt.h"
+#include "support/threads.h"
+
+namespace lagfast {
+namespace {
+
+struct Stage {
+  int cells_per_anchor;
+  int starts;
+  int generations;
+  float step;
+};
+
+// Many starts on few cells find the right optimum; a few starts on many cells find its top.
+constexpr Stage kExplore{64, 16, 10, kWidestStep};
+constexpr Stage kPolish[] = {{256, 10, 12, 0.1f}, {1536, 3, 24, 0.06f}};
+
+// One pass at 32 cells to an octave serves most data. Where a layer's boxes huddle in few cells,
+// that would blur what its anchors should tell apart, so the pass is repeated on a finer grid.
+std::vector<LayerCells> summarise_finely_enough(Boxes boxes, const Layering& layering,
+                                                const std::vector<int>& counts) {
+  constexpr int kUsualBits = 5;
+  constexpr double kCellsPerAnchor = 128;
+  constexpr size_t kMostCells = 1 << 18;
+  const std::vector<Cell> cells = summarise(boxes, layering, {kUsualBits, false});
+  std::vector<LayerCells> layers = LayerCells::split(cells, layering.layers);
+  double shortfall = 0;
+  for (size_t j = 0; j < layers.size(); ++j) {
+    if (layers[j].boxes() == layers[j].points().size()) continue;  // every box has its own cell
+    shortfall = std::max(shortfall, kCellsPerAnchor * counts[j] / layers[j].effective_cells());
+  }
+  int bits = kUsualBits;
+  for (size_t bound = 4 * cells.size(); bound <= kMostCells; bound *= 4, shortfall /= 2) {
+    if (shortfall <= 1 || ++bits == kMaxGridBits) break;
+  }
+  if (bits == kUsualBits) return layers;
+  return LayerCells::split(summarise(boxes, layering, {bits, false}), layering.layers);
+}
+
+// A layer's cells for each stage. An empty layer has none, and so keeps its start.
+std::vector<WeightedSizes> stage_cells(const LayerCells& cells, int anchors) {
+  if (cells.boxes() == 0) return {};
+  const int scale = std::clamp(anchors, 9, 64);
+  std::vector<int> budgets{kExplore.cells_per_anchor * scale};
+  for (const Stage& stage : kPolish) budgets.push_back(stage.cells_per_anchor * scale);
+  return cells.coarsened(budgets);
+}
+
+struct Layer {
+  std::vector<WeightedSizes> cells;
+  std::optional<GenePool> pool;
+};
+
+// Evolves the starts of all layers in one call, so that a back end has the most to do at once.
+template <class Propose>
+void run_round(std::vector<Layer>& layers, const EvolutionRules& rules, const Propose& propose) {
+  poll_interrupt();
+  std::vector<Start> starts;
+  std::vector<GenePool*> owners;
+  for (Layer& layer : layers) {
+    if (!layer.cells.empty()) propose(layer, starts);
+    owners.resize(starts.size(), &*layer.pool);
+  }
+  evolve(starts, rules);
+  for (size_t i = 0; i < starts.size(); ++i) owners[i]->admit(std::move(starts[i]));
+}
+
+void improve(std::vector<Layer>& layers, const SearchSettings& settings) {
+  EvolutionRules rules{settings.objective, settings.min_side, 0};
+  for (int64_t left = settings.generations; left > 0; left -= rules.generations) {
+    rules.generations = static_cast<int>(std::min<int64_t>(left, kExplore.generations));
+    run_round(layers, rules, [](Layer& layer, std::vector<Start>& starts) {
+      layer.pool->explore(layer.cells[0], kExplore.starts, starts);
+    });
+  }
+  for (size_t i = 0; i < std::size(kPolish); ++i) {
+    rules.generations = kPolish[i].generations;
+    run_round(layers, rules, [&](Layer& layer, std::vector<Start>& starts) {
+      layer.pool->promote(layer.cells[i + 1], kPolish[i].starts, kPolish[i].step, starts);
+    });
+  }
+}
+
+// With fewer distinct sizes than anchors, some anchors coincide. A twin earns nothing, so it can be
+// moved to a nearby scale at no cost.
+std::vector<Size> distinct_by_area(const std::vector<Size>& found, float min_side) {
+  std::vector<Size> sizes;
+  for (const Size unbounded : found) {
+    const Size original = bounded(unbounded, min_side);
+    const bool can_grow = std::max(original.w, original.h) < kMaxSide / 1024;
+    Size size = original;
+    const auto is_twin = [&](Size other) { return size_ratio(size, other) > 0.9995f; };
+    for (float scale = 1.25f; std::any_of(sizes.begin(), sizes.end(), is_twin); scale += 0.25f) {
+      const float factor = can_grow ? scale : 1 / scale;
+      size = bounded({original.w * factor, original.h * factor}, min_side);
+    }
+    sizes.push_back(size);
+  }
+  std::sort(sizes.begin(), sizes.end(),
+            [](Size a, Size b) { return std::pair(a.w * a.h, a.w) < std::pair(b.w * b.h, b.w); });
+  return sizes;
+}
+
+}  // namespace
+
+std::vector<std::vector<Size>> search_anchors(Boxes boxes, const Layering& layering,
+                                              const std::vector<int>& counts,
+                                              const SearchSettings& settings) {
+  const bool layered = layering.layers > 0;
+  // A start that is also the result deserves each box's own ratio; one that will evolve does not.
+  const bool paper_start_only = layered && settings.generations == 0;
+  const int ratio_bits = paper_start_only ? kRatioGrid.bits : 7;
+  const std::vector<LayerCells> summary =
+      paper_start_only ? LayerCells::split(summarise(boxes, layering, kRatioGrid), layering.layers)
+                       : summarise_finely_enough(boxes, layering, counts);
+
+  std::vector<Layer> layers(counts.size());
+  parallel_for(static_cast<int64_t>(layers.size()), thread_count(), [&](int64_t j, int) {
+    const uint64_t key = derive(derive(settings.seed, 0), j);
+    if (!paper_start_only) layers[j].cells = stage_cells(summary[j], counts[j]);
+    layers[j].pool.emplace(layered ? paper_start(summary[j], counts[j],
+                                                 sqrtf(layering.squared_diagonals[j]), ratio_bits)
+                                   : kmeans_start(layers[j].cells[1], counts[j], key),
+                           key);
+  });
+  if (settings.generations > 0) improve(layers, settings);
+
+  std::vector<std::vector<Size>> result;
+  for (const Layer& layer : layers) {
+    result.push_back(distinct_by_area(layer.pool->best(), settings.min_side));
+  }
+  return result;
+}
+
+}  // namespace lagfast

@@ -1,0 +1,55 @@
+// A stable sort by an unsigned integer key, in linear time.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+namespace lagfast {
+
+// Sorts fewer than 2^32 items by ascending key_of(item).
+template <class Item, class KeyOf>
+void radix_sort(std::vector<Item>& items, const KeyOf& key_of) {
+  using Key = decltype(key_of(items[0]));
+  if (items.size() <= 48) {
+    for (size_t i = 1; i < items.size(); ++i) {
+      const Item item = items[i];
+      size_t j = i;
+      for (; j > 0 && key_of(item) < key_of(items[j - 1]); --j) items[j] = items[j - 1];
+      items[j] = item;
+    }
+    return;
+  }
+  constexpr int kDigits = sizeof(Key);
+  const auto digit = [&](const Item& item, int place) { return key_of(item) >> 8 * place & 0xFF; };
+  std::array<std::array<uint32_t, 256>, kDigits> counts{};
+  for (const Item& item : items) {
+    for (int place = 0; place < kDigits; ++place) ++counts[place][digit(item, place)];
+  }
+  std::vector<Item> spare(items.size());
+  for (int place = 0; place < kDigits; ++place) {
+    auto& next = counts[place];
+    if (next[digit(items[0], place)] == items.size()) continue;
+    uint32_t total = 0;
+    for (uint32_t& count : next) total += std::exchange(count, total);
+    for (const Item& item : items) spare[next[digit(item, place)]++] = item;
+    items.swap(spare);
+  }
+}
+
+// Interleaves the bits of two numbers, so that points close in the plane mostly sort close
+// together.
+inline uint64_t morton_code(uint32_t x, uint32_t y) {
+  const auto spread = [](uint64_t bits) {
+    bits = (bits | bits << 16) & 0x0000FFFF0000FFFFu;
+    bits = (bits | bits << 8) & 0x00FF00FF00FF00FFu;
+    bits = (bits | bits << 4) & 0x0F0F0F0F0F0F0F0Fu;
+    bits = (bits | bits << 2) & 0x3333333333333333u;
+    return (bits | bits << 1) & 0x5555555555555555u;
+  };
+  return spread(x) << 1 | spread(y);
+}
+
+}  // namespace lagfast

@@ -1,0 +1,56 @@
+"""The result of a search."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ._report import Report
+from ._sizes import Layer
+
+
+class Anchors(Sequence[Layer]):
+    """`anchors[j]` is the (n, 2) float32 array of widths and heights for `strides[j]`."""
+
+    def __init__(self, report: Report) -> None:
+        self.report = report
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        return self.report.settings.strides
+
+    def tolist(self) -> list[list[list[float]]]:
+        return [layer.tolist() for layer in self]
+
+    def __len__(self) -> int:
+        return len(self.report.layers)
+
+    @overload
+    def __getitem__(self, index: int) -> Layer: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Layer]: ...
+    def __getitem__(self, index: int | slice) -> Layer | list[Layer]:
+        # Fresh arrays: dividing one by its stride in place must not falsify the report.
+        if isinstance(index, slice):
+            return list(self)[index]
+        return np.array(self.report.layers[index].anchors, dtype=np.float32)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        counts = self.report.settings.per_layer
+        if len(set(counts)) > 1:
+            raise ValueError(
+                f"layers of {list(counts)} anchors do not form one array: "
+                "index them, or use np.concatenate(list(anchors))"
+            )
+        return np.array(list(self), dtype=dtype)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Anchors):
+            return NotImplemented
+        return (self.strides, self.tolist()) == (other.strides, other.tolist())
+
+    def __repr__(self) -> str:
+        return repr(self.report)

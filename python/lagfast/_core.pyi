@@ -1,0 +1,45 @@
+"""The compiled engine. It trusts its arguments: call it only through the checked wrappers.
+
+`lagfast._cuda` has the same ops, on CuPy arrays.
+"""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+_Array: TypeAlias = Any
+_Layers: TypeAlias = Sequence[Sequence[Sequence[float]]]
+
+MAX_LAYERS: int
+MAX_PER_LAYER: int
+MIN_SIDE: float
+MAX_SIDE: float
+
+def simd_levels() -> list[str]: ...
+def set_simd_level(name: str, /) -> None: ...
+def set_thread_count(count: int, /) -> None: ...
+def census(boxes: _Array, /) -> tuple[int | None, int, float]: ...
+def wh_iou(boxes: _Array, anchors: _Array, /) -> _Array: ...
+def ratio_kmeans(boxes: _Array, k: int, /) -> list[float]: ...
+def fitness(
+    boxes: _Array,
+    with_area: int,
+    anchors: _Array,
+    anchors_each: int,
+    metric: str,
+    threshold: float,
+    /,
+) -> _Array: ...
+def search(
+    boxes: _Array,
+    diagonals: Sequence[float],
+    counts: Sequence[int],
+    metric: str,
+    threshold: float,
+    min_side: float,
+    generations: int,
+    seed: int,
+    /,
+) -> _Layers: ...
+def tally(
+    boxes: _Array, diagonals: Sequence[float], layers: _Layers, metric: str, threshold: float, /
+) -> tuple[list[tuple[int, int, int, float, float]], list[tuple[float, list[int]]]]: ...

@@ -1,0 +1,66 @@
+"""The kernels that the search is built from, for use on their own."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from . import _checks, _core
+from ._devices import Array, select
+from ._settings import checked_objective
+from ._sizes import anchor_sizes, box_sizes
+
+MAX_ANCHORS = _core.MAX_LAYERS * _core.MAX_PER_LAYER
+
+
+def wh_iou(
+    boxes: Array, anchors: Array, *, device: Any = None, box_format: str | None = None
+) -> Array:
+    """The (N, K) float32 IoU of N sizes with K anchors, each pair on one centre."""
+    pairs = anchor_sizes("anchors", anchors)
+    if pairs.ndim != 2:
+        raise ValueError(f"anchors must have shape (K, 2), not {pairs.shape}")
+    with select(boxes, device) as chosen:
+        sizes = box_sizes(chosen, boxes, box_format)
+        return chosen.give(chosen.engine.wh_iou(sizes.wh, chosen.take("anchors", pairs)), boxes)
+
+
+def ratio_kmeans(
+    boxes: Array, k: int, *, device: Any = None, box_format: str | None = None
+) -> Array:
+    """The k ascending aspect ratios w/h that are the optimal k-means of the rotated ratio.
+
+    With fewer than k distinct ratios, some repeat.
+    """
+    k = _checks.integer("k", k, 1, MAX_ANCHORS)
+    with select(boxes, device) as chosen:
+        sizes = box_sizes(chosen, boxes, box_format).require_some(in_pixels=False)
+        ratios = chosen.engine.ratio_kmeans(sizes.wh, k)
+        return chosen.give(chosen.xp.asarray(ratios, dtype=np.float32), boxes)
+
+
+def fitness(
+    boxes: Array,
+    population: Array,
+    metric: str = "iou",
+    threshold: float = 0.25,
+    *,
+    device: Any = None,
+    box_format: str | None = None,
+) -> Array:
+    """The (P,) float64 fitness of each set of anchors in a (P, K, 2) population, on every box.
+
+    Fitness is the mean of each box's best match, counted as 0 unless it is above `threshold`.
+    """
+    objective = checked_objective(metric, threshold)
+    sets = anchor_sizes("population", population)
+    if sets.ndim != 3 or not 1 <= sets.shape[1] <= MAX_ANCHORS:
+        raise ValueError(
+            f"population must have shape (P, K, 2) with K from 1 to {MAX_ANCHORS}, not {sets.shape}"
+        )
+    with select(boxes, device) as chosen:
+        sizes = box_sizes(chosen, boxes, box_format).require_some(in_pixels=False)
+        anchors = chosen.take("population", sets.reshape(-1, 2))
+        means = chosen.engine.fitness(sizes.wh, sizes.with_area, anchors, sets.shape[1], *objective)
+        return chosen.give(means, boxes)

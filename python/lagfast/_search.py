@@ -1,0 +1,176 @@
+"""Finding anchors, and judging any."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _checks, _core
+from ._anchors import Anchors
+from ._devices import Array, Device, select
+from ._report import Report, measure
+from ._settings import Settings, checked_settings, checked_strides
+from ._sizes import Layer, Sizes, anchor_layers, box_sizes
+
+METHODS = ("lag", "kmeans")
+GENERATIONS = 100
+MAX_GENERATIONS = 10**9
+
+
+def layered_anchors(
+    boxes: Array,
+    I: int | Sequence[int] = 416,
+    b: float = 0.05,
+    *,
+    strides: Sequence[int] = (8, 16, 32),
+    per_layer: int | Sequence[int] = 3,
+    metric: str = "iou",
+    threshold: float = 0.25,
+    generations: int = GENERATIONS,
+    seed: int = 0,
+    device: Any = None,
+    box_format: str | None = None,
+    resize: str = "letterbox",
+) -> Anchors:
+    """Fit each detection layer's anchors to its own objects (Layered Anchor Generation).
+
+    Args:
+        boxes: (N, 2) widths and heights in input pixels; or a `Labels` or a dataset's path, which
+            is resized to `I`.
+        I: The network's input size: one number, or (width, height).
+        b: The default diagonal at stride 8, as a share of the input's. It sets the layers' borders.
+        strides: One per layer, in any order. The result follows it.
+        per_layer: How many anchors: one count for all layers, or one for each.
+        metric: "iou", or "ratio" as YOLOv5 matches.
+        threshold: A match counts only above this.
+        generations: How long to explore. 0 returns the paper's start.
+        seed: One seed gives the same bits on any device, thread count and order of the boxes.
+        device: "cpu", "cuda" or "cuda:N". By default, where `boxes` is.
+        box_format: "xyxy" or "xywh", if `boxes` has four columns.
+        resize: How a dataset's images reach `I`: "letterbox", "stretch", "long-short" or "none".
+    """
+    settings = checked_settings(I, b, strides, per_layer, metric, threshold)
+    effort = checked_effort(generations, seed)
+    with select(boxes, device) as chosen:
+        sizes = _input_sizes(chosen, boxes, settings, box_format, resize)
+        return Anchors(measure(sizes, search("lag", sizes, settings, *effort), settings))
+
+
+def kmeans_anchors(
+    boxes: Array,
+    I: int | Sequence[int] = 416,
+    *,
+    b: float = 0.05,
+    strides: Sequence[int] = (8, 16, 32),
+    per_layer: int | Sequence[int] = 3,
+    metric: str = "iou",
+    threshold: float = 0.25,
+    generations: int = GENERATIONS,
+    seed: int = 0,
+    device: Any = None,
+    box_format: str | None = None,
+    resize: str = "letterbox",
+) -> Anchors:
+    """The classic anchors: k-means over all boxes, evolved on all boxes, then split by area.
+
+    The arguments are those of `layered_anchors`. Here `b` shapes only the report.
+    """
+    settings = checked_settings(I, b, strides, per_layer, metric, threshold)
+    effort = checked_effort(generations, seed)
+    with select(boxes, device) as chosen:
+        sizes = _input_sizes(chosen, boxes, settings, box_format, resize)
+        return Anchors(measure(sizes, search("kmeans", sizes, settings, *effort), settings))
+
+
+def evaluate(
+    boxes: Array,
+    anchors: Array,
+    I: int | Sequence[int] | None = None,
+    b: float | None = None,
+    *,
+    strides: Sequence[int] | None = None,
+    metric: str | None = None,
+    threshold: float | None = None,
+    device: Any = None,
+    box_format: str | None = None,
+    resize: str = "letterbox",
+) -> Report:
+    """Report how well `anchors` serve `boxes`.
+
+    `anchors` is an `Anchors`; or one entry per layer, of pairs or flat as in a YOLOv5 config; or
+    (K, 2) pairs, which are dealt to the layers by area. Settings that are left out come from an
+    `Anchors`, and otherwise are the defaults of `layered_anchors`, with strides doubling from 8.
+    """
+    layers = anchor_layers(anchors)
+    strides = None if strides is None else checked_strides(strides)
+    if all(np.ndim(_checks.plain(row)) == 1 and len(row) == 2 for row in anchors):
+        layers = _deal_evenly(np.concatenate(layers), strides or (8, 16, 32)[: len(layers)])
+    if len(layers) > _core.MAX_LAYERS or max(map(len, layers)) > _core.MAX_PER_LAYER:
+        raise ValueError(
+            f"anchors may have at most {_core.MAX_LAYERS} layers of {_core.MAX_PER_LAYER}"
+        )
+    if isinstance(anchors, Anchors):
+        own = anchors.report.settings
+    else:
+        own = Settings((416, 416), 0.05, tuple(8 << j for j in range(len(layers))), (), "iou", 0.25)
+    if strides and len(strides) != len(layers):
+        raise ValueError(f"anchors has {len(layers)} layers for {len(strides)} strides")
+    settings = checked_settings(
+        own.input_size if I is None else I,
+        own.b if b is None else b,
+        strides or own.strides,
+        [len(layer) for layer in layers],
+        own.metric if metric is None else metric,
+        own.threshold if threshold is None else threshold,
+    )
+    with select(boxes, device) as chosen:
+        sizes = _input_sizes(chosen, boxes, settings, box_format, resize)
+        return measure(sizes, layers, settings)
+
+
+def checked_effort(generations: Any, seed: Any) -> tuple[int, int]:
+    return (
+        _checks.integer("generations", generations, 0, MAX_GENERATIONS),
+        _checks.integer("seed", seed, 0, 2**64 - 1),
+    )
+
+
+def search(
+    method: str,
+    sizes: Sizes,
+    settings: Settings,
+    generations: int = GENERATIONS,
+    seed: int = 0,
+    min_side: float = _core.MIN_SIDE,
+) -> list[Layer]:
+    """Anchors in the order of `settings.strides`."""
+    order = settings.fine_to_coarse
+    counts = [settings.per_layer[j] for j in order]
+    diagonals, groups = (settings.diagonals, counts) if method == "lag" else ([], [sum(counts)])
+    found = sizes.device.engine.search(
+        sizes.wh,
+        diagonals,
+        groups,
+        settings.metric,
+        settings.threshold,
+        min_side,
+        generations,
+        seed,
+    )
+    ranked = np.split(np.concatenate(found).astype(np.float32), np.cumsum(counts)[:-1])
+    return [ranked[order.index(j)] for j in range(len(order))]
+
+
+def _deal_evenly(pairs: Layer, strides: Sequence[int]) -> list[Layer]:
+    if len(pairs) < len(strides):
+        raise ValueError(f"{len(pairs)} anchors are too few for {len(strides)} strides")
+    ranked = np.array_split(pairs[np.argsort(pairs.prod(axis=1), kind="stable")], len(strides))
+    return [ranked[sorted(strides).index(stride)] for stride in strides]
+
+
+def _input_sizes(
+    device: Device, boxes: Array, settings: Settings, box_format: str | None, resize: str
+) -> Sizes:
+    return box_sizes(device, boxes, box_format).require_some(in_pixels=True)

@@ -1,0 +1,83 @@
+"""The detector and the objective that anchors are fitted to or judged by."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from . import _checks, _core
+
+METRICS = ("iou", "ratio")
+MAX_INPUT_SIDE = 2**20
+MAX_STRIDE = 4096
+
+
+@dataclass(frozen=True)
+class Settings:
+    input_size: tuple[int, int]
+    """Width and height."""
+    b: float
+    strides: tuple[int, ...]
+    per_layer: tuple[int, ...]
+    metric: str
+    threshold: float
+
+    @property
+    def fine_to_coarse(self) -> list[int]:
+        """Indices of the layers by ascending stride, which is the engine's order."""
+        return sorted(range(len(self.strides)), key=self.strides.__getitem__)
+
+    @property
+    def diagonals(self) -> list[float]:
+        """The default diagonals (Eq. 2), fine to coarse."""
+        return [self.b * math.hypot(*self.input_size) * s / 8 for s in sorted(self.strides)]
+
+    @property
+    def predictions(self) -> int:
+        """How many boxes the detector predicts per image (Eq. 7)."""
+        width, height = self.input_size
+        return sum(
+            count * math.ceil(width / stride) * math.ceil(height / stride)
+            for count, stride in zip(self.per_layer, self.strides, strict=True)
+        )
+
+
+def checked_settings(
+    I: Any, b: Any, strides: Any, per_layer: Any, metric: Any, threshold: Any
+) -> Settings:
+    strides = checked_strides(strides)
+    counts = _checks.one_or_each("per_layer", per_layer, len(strides))
+    return Settings(
+        checked_input_size(I),
+        _checks.real("b", b, 1e-6, 1),
+        strides,
+        tuple(_checks.integer("per_layer", n, 1, _core.MAX_PER_LAYER) for n in counts),
+        *checked_objective(metric, threshold),
+    )
+
+
+def checked_input_size(I: Any) -> tuple[int, int]:
+    sides = _checks.plain(I) if _checks.is_sequence(I) else [I, I]
+    if len(sides) != 2:
+        raise ValueError(f"I must be one number or (width, height), not {len(sides)} numbers")
+    width, height = (_checks.integer("I", side, 1, MAX_INPUT_SIDE) for side in sides)
+    return width, height
+
+
+def checked_strides(strides: Any) -> tuple[int, ...]:
+    if not _checks.is_sequence(strides):
+        raise TypeError(f"strides must be a sequence such as (8, 16, 32), not {strides!r}")
+    if not 1 <= len(strides) <= _core.MAX_LAYERS:
+        raise ValueError(f"strides must have 1 to {_core.MAX_LAYERS} values, not {len(strides)}")
+    values = tuple(_checks.integer("strides", s, 1, MAX_STRIDE) for s in _checks.plain(strides))
+    if len(set(values)) < len(values):
+        raise ValueError(f"strides must differ from each other, not {values}")
+    return values
+
+
+def checked_objective(metric: Any, threshold: Any) -> tuple[str, float]:
+    threshold = _checks.real("threshold", threshold, 0, 1)
+    if threshold == 1:
+        raise ValueError("threshold must be below 1: no match can be above it")
+    return _checks.choice("metric", metric, METRICS), threshold

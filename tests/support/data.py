@@ -1,0 +1,48 @@
+"""Synthetic boxes, and the real data where it is at hand."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).parents[2]
+DATA = Path(os.environ.get("LAGFAST_DATA", ROOT.parent / "shared" / "data"))
+
+COCO_ANCHORS = [
+    [10, 13, 16, 30, 33, 23],
+    [30, 61, 62, 45, 59, 119],
+    [116, 90, 156, 198, 373, 326],
+]
+
+
+def aerial_sizes(count, seed=0):
+    """Mostly small objects, with a tail of large ones."""
+    rng = np.random.default_rng(seed)
+    scale = rng.lognormal(2.9, 0.9, (count, 1))
+    return (scale * rng.lognormal(0, 0.35, (count, 2))).astype(np.float32)
+
+
+def real_file(relative):
+    path = DATA / relative
+    if not path.exists():
+        pytest.skip(f"the real data is not here: set LAGFAST_DATA to a folder with {relative}")
+    return path
+
+
+def real_sizes(name, I):
+    data = np.load(real_file(f"boxes/{name}.npz"))
+    sizes = data["wh"] * (I / data["image_wh"].max(1))[data["image"], None]
+    return sizes[(sizes > 0).all(1)].astype(np.float32)
+
+
+def run_python(code, **environment):
+    return subprocess.run(
+        [sys.executable, "-c", code],
+        env={**os.environ, **environment},
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )

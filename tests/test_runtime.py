@@ -1,0 +1,86 @@
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import lagfast
+from support.data import aerial_sizes, run_python
+
+PRELUDE = """
+import os, signal, sys, threading
+import numpy as np, lagfast
+boxes = np.random.default_rng(0).uniform(2, 200, (100_000, 2))
+"""
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
+
+
+@posix_only
+def test_a_child_forked_during_a_search_can_search():
+    result = run_python(
+        PRELUDE
+        + """
+expected = lagfast.layered_anchors(boxes)
+busy = threading.Thread(target=lambda: lagfast.layered_anchors(boxes, generations=1000))
+busy.start()
+for _ in range(3):
+    if (child := os.fork()) == 0:
+        os._exit(lagfast.layered_anchors(boxes) != expected)
+    print(os.waitpid(child, 0)[1])
+""",
+        LAGFAST_NUM_THREADS="3",
+    )
+    assert result.stdout.split() == ["0"] * 3, result.stderr
+
+
+@posix_only
+@pytest.mark.parametrize(
+    "call",
+    [
+        "layered_anchors(boxes, generations=10**9)",
+        "fitness(np.tile(boxes, (100, 1)), np.ones((100_000, 9, 2)))",
+    ],
+)
+def test_ctrl_c_stops_a_long_call(call):
+    # The timer is a Python thread, so this also shows that the GIL is released.
+    result = run_python(
+        PRELUDE
+        + f"""
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
+try:
+    lagfast.{call}
+except KeyboardInterrupt:
+    print("stopped", len(lagfast.layered_anchors(boxes, generations=1)))
+"""
+    )
+    assert result.stdout.strip() == "stopped 3", result.stderr
+
+
+def test_concurrent_calls_do_not_disturb_each_other():
+    boxes = aerial_sizes(5000)
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda _: lagfast.layered_anchors(boxes), range(8)))
+    assert results == [lagfast.layered_anchors(boxes)] * 8
+
+
+def test_the_environment_overrides_the_defaults():
+    code = "import lagfast; i = lagfast.info(); print(i['simd'], i['threads'])"
+    result = run_python(code, LAGFAST_SIMD="Baseline", LAGFAST_NUM_THREADS="5")
+    assert result.stdout.split() == ["baseline", "5"]
+
+
+@pytest.mark.parametrize("name", ["LAGFAST_SIMD", "LAGFAST_NUM_THREADS"])
+def test_a_bad_override_is_named(name):
+    result = run_python("import lagfast; lagfast.info()", **{name: "0"})
+    assert f"ValueError: {name} must be" in result.stderr
+
+
+def test_the_array_api_imports_only_numpy():
+    result = run_python(
+        PRELUDE
+        + """
+lagfast.layered_anchors(boxes, generations=1)
+print(set(sys.modules) & {"torch", "cupy", "yaml", "msgspec", "imagesize", "rich", "click"})
+"""
+    )
+    assert result.stdout.strip() == "set()", result.stderr
