@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from typing import Any, overload
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ._configs import open_config, write_anchors
+from ._export import export
 from ._report import Report
 from ._sizes import Layer
 
@@ -24,6 +27,20 @@ class Anchors(Sequence[Layer]):
 
     def tolist(self) -> list[list[list[float]]]:
         return [layer.tolist() for layer in self]
+
+    def export(self, target: str) -> str:
+        """The text to paste into a config, in that target's order of levels.
+
+        `target` is "yolov5", "darknet", "mmdet", "mmyolo", "mmdet-rpn" or "torchvision".
+        """
+        return export(target, self._fine_to_coarse(), sorted(self.strides))
+
+    def write(self, config: str | os.PathLike[str]) -> None:
+        """Replace the anchors in a YOLO yaml or a darknet cfg, and change nothing else."""
+        write_anchors(open_config(config), self._fine_to_coarse(), sorted(self.strides))
+
+    def _fine_to_coarse(self) -> list[Layer]:
+        return [self[j] for j in self.report.settings.fine_to_coarse]
 
     def __len__(self) -> int:
         return len(self.report.layers)

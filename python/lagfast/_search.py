@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +11,9 @@ import numpy as np
 
 from . import _checks, _core
 from ._anchors import Anchors
+from ._datasets import load_labels
 from ._devices import Array, Device, select
+from ._labels import RESIZE_RULES, ZERO_SIZE, Labels
 from ._report import Report, measure
 from ._settings import Settings, checked_settings, checked_strides
 from ._sizes import Layer, Sizes, anchor_layers, box_sizes
@@ -173,4 +177,13 @@ def _deal_evenly(pairs: Layer, strides: Sequence[int]) -> list[Layer]:
 def _input_sizes(
     device: Device, boxes: Array, settings: Settings, box_format: str | None, resize: str
 ) -> Sizes:
-    return box_sizes(device, boxes, box_format).require_some(in_pixels=True)
+    _checks.choice("resize", resize, RESIZE_RULES)
+    if isinstance(boxes, (str, os.PathLike)):
+        boxes = load_labels(boxes)
+    if not isinstance(boxes, Labels):
+        return box_sizes(device, boxes, box_format).require_some(in_pixels=True)
+    if box_format is not None:
+        raise ValueError("box_format is for arrays: a dataset knows its own")
+    sizes = box_sizes(device, boxes.resized(settings.input_size, resize))
+    skipped = sizes.skipped + boxes.skipped.get(ZERO_SIZE, 0)
+    return dataclasses.replace(sizes, skipped=skipped).require_some(in_pixels=False)

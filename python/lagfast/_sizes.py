@@ -25,11 +25,8 @@ class Sizes:
     device: Device
     wh: Array
     with_area: int
+    skipped: int
     longest_side: float
-
-    @property
-    def skipped(self) -> int:
-        return len(self.wh) - self.with_area
 
     def require_some(self, *, in_pixels: bool) -> Sizes:
         """For ops that average over boxes, and so skip those with no area."""
@@ -42,7 +39,8 @@ class Sizes:
                 "multiply them by the image's width and height at the network's input"
             )
         if self.skipped:
-            warn(f"skipped {self.skipped:,} of {len(self.wh):,} boxes: zero width or height")
+            total = self.with_area + self.skipped
+            warn(f"skipped {self.skipped:,} of {total:,} boxes: zero width or height")
         return self
 
 
@@ -67,7 +65,7 @@ def box_sizes(device: Device, boxes: Array, box_format: str | None = None) -> Si
             f"boxes: row {first_invalid} is {w:g} x {h:g}; "
             f"sizes must be finite, not negative and at most {_core.MAX_SIDE:g}"
         )
-    return Sizes(device, wh, with_area, longest_side)
+    return Sizes(device, wh, with_area, len(wh) - with_area, longest_side)
 
 
 def _sides(device: Device, array: Array, box_format: str | None) -> Array:

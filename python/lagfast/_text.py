@@ -38,3 +38,8 @@ def table(rows: Sequence[Sequence[str]], alignments: str) -> str:
         ).rstrip()
         for row in rows
     )
+
+
+def printable(text: str) -> str:
+    """Users' text with its control characters spelt out, so that a terminal only shows it."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -3,6 +3,7 @@ import pytest
 
 import lagfast
 from support.data import COCO_ANCHORS, aerial_sizes
+from support.peers import peer
 
 BOXES = np.ceil(aerial_sizes(200)).clip(1, 100)
 
@@ -87,7 +88,7 @@ def test_inverted_unsigned_corners_do_not_wrap(engine):
 
 
 def test_tensors_come_back_as_tensors():
-    torch = pytest.importorskip("torch")
+    torch = peer("torch")
     boxes = torch.tensor(BOXES, dtype=torch.bfloat16, requires_grad=True)
     ious = lagfast.wh_iou(boxes, torch.tensor([[8, 8]]))
     assert torch.equal(ious, torch.from_numpy(lagfast.wh_iou(BOXES, [[8, 8]])))

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -46,3 +47,9 @@ def run_python(code, **environment):
         text=True,
         timeout=300,
     )
+
+
+def unpack(archive, folder):
+    with tarfile.open(real_file(f"datasets/{archive}.tar.xz")) as tar:
+        tar.extractall(folder, filter="data")
+    return folder / archive

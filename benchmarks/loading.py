@@ -1,0 +1,87 @@
+"""`load_labels` on a large YOLO dataset and a large COCO file, both synthetic."""
+
+from __future__ import annotations
+
+import io
+import json
+import os
+import sys
+import tempfile
+from argparse import Namespace
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+
+import lagfast
+from harness import Row, check, in_new_process, peer, quiet, timed
+
+IMAGES, BOXES_PER_IMAGE, ANNOTATIONS = 100_000, 7, 1_000_000
+
+
+def run(options: Namespace) -> Iterator[Row]:
+    for benchmark in (yolo, coco):
+        with tempfile.TemporaryDirectory() as folder:
+            yield from benchmark(Path(folder))
+
+
+def yolo(root: Path) -> Iterator[Row]:
+    if not (pillow := peer("PIL.Image")):
+        return
+    pillow.new("L", (320, 240)).save(jpeg := io.BytesIO(), "JPEG")
+    boxes = np.random.default_rng(0).uniform(0.01, 0.5, (IMAGES, BOXES_PER_IMAGE, 4)).round(6)
+    images = [root / "images" / f"{i:06}.jpg" for i in range(IMAGES)]
+    texts = [root / "labels" / f"{i:06}.txt" for i in range(IMAGES)]
+    for folder in ("images", "labels"):
+        (root / folder).mkdir()
+    for image, text, rows in zip(images, texts, boxes.tolist(), strict=True):
+        image.write_bytes(jpeg.getvalue())
+        text.write_text("".join("0 {:f} {:f} {:f} {:f}\n".format(*row) for row in rows))
+
+    seconds, labels = timed(partial(lagfast.load_labels, root / "images"))
+    check(np.allclose(labels.wh, boxes[..., 2:].reshape(-1, 2) * (320, 240)), "the YOLO sizes")
+    peers = {}
+    if loaders := peer("yolov5.utils.dataloaders"):
+        # The scan alone: the peer is given its list of files, and has nowhere to save its cache.
+        files = SimpleNamespace(
+            im_files=list(map(str, images)),
+            label_files=list(map(str, texts)),
+            cache_version=0,
+            workers=os.cpu_count(),
+        )
+        scan = loaders.LoadImagesAndLabels.cache_labels
+        with quiet():
+            peers["YOLOv5"], cache = timed(partial(scan, files, root / "absent" / "labels.cache"))
+        check(cache["results"][0] == IMAGES, "the peer's count of files")
+    yield Row(f"YOLO, {IMAGES:,} images", len(labels), seconds, peers, 5)
+
+
+def coco(root: Path) -> Iterator[Row]:
+    if sys.platform != "linux":
+        return
+    rng = np.random.default_rng(0)
+    boxes = rng.uniform(2, 200, (ANNOTATIONS, 4)).round(2)
+    images = [
+        {"id": i, "file_name": f"{i}.jpg", "width": 640, "height": 480} for i in range(IMAGES)
+    ]
+    polygons = [
+        json.dumps(points) for points in rng.uniform(0, 480, (999, 1, 48)).round(2).tolist()
+    ]
+    path = root / "instances.json"
+    with path.open("w") as file:
+        file.write(f'{{"images": {json.dumps(images)}, "annotations": [')
+        for i, box in enumerate(boxes.tolist()):
+            file.write(
+                f'{"," if i else ""}{{"id": {i}, "image_id": {i % IMAGES}, "iscrowd": 0, '
+                f'"segmentation": {polygons[i % 999]}, "category_id": {i % 80}, "bbox": {box}}}'
+            )
+        file.write("]}")
+
+    check(np.allclose(lagfast.load_labels(path).wh, boxes[:, 2:]), "the COCO sizes")
+    seconds, memory = in_new_process("import lagfast", f"lagfast.load_labels({str(path)!r})")
+    theirs, their_memory = in_new_process("import json", f"json.load(open({str(path)!r}))")
+    work = f"COCO with polygons, {path.stat().st_size / 1e6:.0f} MB"
+    note = f"memory {memory:,.0f} MB, peer {their_memory:,.0f} MB"
+    yield Row(work, ANNOTATIONS, seconds, {"json.load": theirs}, 5, note=note)

@@ -1,0 +1,95 @@
+"""The command line's grammar."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from collections.abc import Sequence
+from typing import NoReturn
+
+from .. import __version__
+from .._datasets import READERS
+from .._export import TARGETS
+from .._labels import RESIZE_RULES
+from .._search import GENERATIONS, METHODS
+from .._settings import METRICS
+from .._text import printable
+
+NUMBER_LISTS = ("--img-size", "--imgsz", "--strides", "--per-layer")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"error: {printable(message)} (see {self.prog} --help)\n")
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser(prog="lagfast", description="Anchor boxes for object detectors.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    anchors = commands.add_parser("anchors", help="find anchors for a dataset")
+    _add_shared(anchors)
+    add = anchors.add_argument_group("search").add_argument
+    add("--per-layer", type=_numbers, metavar="N", help="one count, or one per stride (3)")
+    add("--method", choices=METHODS, default="lag", help="kmeans is the classic way (lag)")
+    add("--generations", type=int, default=GENERATIONS, metavar="N", help="(%(default)s)")
+    add("--seed", type=int, default=0, metavar="N", help="(0)")
+    output = _add_output(anchors)
+    output.add_argument("--export", choices=TARGETS, help="print only the text to paste")
+    add = anchors.add_argument
+    add("--compare", metavar="CONFIG", help="compare with its anchors, not the stock COCO ones")
+    add("--write", metavar="CONFIG", help="replace the anchors in this YOLO yaml or darknet cfg")
+
+    check = commands.add_parser("check", help="report on anchors that you have")
+    _add_shared(check)
+    check.add_argument(
+        "--anchors", required=True, metavar="CONFIG", help="YOLO yaml or darknet cfg"
+    )
+    _add_output(check)
+
+    info = commands.add_parser("info", help="show what is installed and in use")
+    info.add_argument("--json", action="store_true", help="print one JSON object")
+    return parser.parse_args(_with_lists_joined(argv))
+
+
+def _add_shared(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("dataset").add_argument
+    add("path", metavar="PATH", help="a dataset's folder, data.yaml or label file")
+    add("--split", help="such as train or val (the training split of a whole dataset)")
+    add("--format", choices=READERS, type=str.lower, help="(recognised from the path)")
+    add("--classes", nargs="+", action="extend", metavar="CLASS", help="names or numbers (all)")
+    add("--resize", choices=RESIZE_RULES, default="letterbox", help="(%(default)s)")
+
+    add = parser.add_argument_group("detector").add_argument
+    add("--img-size", "--imgsz", type=_numbers, default=[416], metavar="N", help="or WxH (416)")
+    add("--strides", type=_numbers, metavar="N", help="(a config's, or 8 16 32)")
+    add("-b", type=float, default=0.05, help="stride 8's share of the input's diagonal (0.05)")
+    add("--metric", choices=METRICS, default="iou", help="YOLOv5 matches by ratio (iou)")
+    add("--threshold", type=float, default=0.25, metavar="T", help="for a match to count (0.25)")
+    add("--device", help="cpu, cuda or cuda:N (cpu)")
+
+
+def _add_output(parser: argparse.ArgumentParser) -> argparse._MutuallyExclusiveGroup:
+    parser.add_argument("--plot", metavar="FILE", help="draw the boxes and anchors")
+    instead_of_report = parser.add_mutually_exclusive_group()
+    instead_of_report.add_argument("--json", action="store_true", help="print one JSON object")
+    return instead_of_report
+
+
+def _numbers(text: str) -> list[int]:
+    try:
+        return [int(part) for part in re.split(r"[,xX\s]+", text.strip("[](), "))]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected whole numbers, not {text!r}") from None
+
+
+def _with_lists_joined(argv: Sequence[str]) -> list[str]:
+    """Makes `--strides 8 16 32` one value. With nargs, the option would swallow a PATH after it."""
+    joined: list[str] = []
+    for word in argv:
+        if len(joined) > 1 and joined[-2] in NUMBER_LISTS and re.fullmatch(r"\d+[,\]]?", word):
+            joined[-1] += f",{word}"
+        else:
+            joined.append(word)
+    return joined

@@ -1,0 +1,108 @@
+"""The boxes of a dataset, whatever format they came in."""
+
+from __future__ import annotations
+
+import dataclasses
+import reprlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _checks
+from ._settings import checked_input_size
+
+RESIZE_RULES = ("letterbox", "stretch", "long-short", "none")
+
+ZERO_SIZE = "zero size"
+IGNORED = "crowd or ignored"
+OTHER_CLASSES = "other class"
+NO_IMAGE = "no image"
+
+
+def skipped_text(skipped: dict[str, int]) -> str:
+    reasons = ", ".join(f"{count:,} ({reason})" for reason, count in skipped.items())
+    return f"; skipped {reasons}" if reasons else ""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Labels:
+    """N usable boxes from M images."""
+
+    wh: NDArray[np.float32]
+    """(N, 2) widths and heights in source pixels."""
+    cls: NDArray[np.int64]
+    """(N,) keys of `class_names`."""
+    image: NDArray[np.int64]
+    """(N,) indices into `image_wh` and `files`."""
+    image_wh: NDArray[np.int64]
+    """(M, 2) widths and heights, after EXIF rotation."""
+    files: tuple[str, ...]
+    """Each image's label file; or its own name, where one file labels many images."""
+    class_names: dict[int, str]
+    skipped: dict[str, int]
+    """How many were left out, for each reason."""
+    format: str
+
+    def __len__(self) -> int:
+        return len(self.wh)
+
+    def resized(self, I: int | Sequence[int], resize: str = "letterbox") -> NDArray[np.float32]:
+        """The (N, 2) sizes in pixels of the network's input."""
+        target, source = np.array(checked_input_size(I)), self.image_wh
+        _checks.choice("resize", resize, RESIZE_RULES)
+        if resize == "none":
+            return self.wh.copy()
+        if resize == "long-short":
+            target, source = np.sort(target), np.sort(source)
+        scale = target / source
+        if resize != "stretch":
+            scale = scale.min(axis=1, keepdims=True)
+        return np.asarray(self.wh * scale[self.image], dtype=np.float32)
+
+    def select(self, classes: int | str | Iterable[int | str]) -> Labels:
+        """Only the boxes of these classes, given by name or number."""
+        wanted = [classes] if isinstance(classes, (str, int, np.integer)) else list(classes)
+        keep = np.isin(self.cls, [key for one in wanted for key in self._class_keys(one)])
+        if not keep.any():
+            raise ValueError(f"there are no boxes of the classes {reprlib.repr(wanted)}")
+        skipped = dict(self.skipped)
+        if dropped := len(self) - int(keep.sum()):
+            skipped[OTHER_CLASSES] = skipped.get(OTHER_CLASSES, 0) + dropped
+        return dataclasses.replace(
+            self, wh=self.wh[keep], cls=self.cls[keep], image=self.image[keep], skipped=skipped
+        )
+
+    def tiny_files(
+        self, I: int | Sequence[int] | None = None, resize: str = "letterbox", below: float = 3
+    ) -> dict[str, int]:
+        """The files that hold boxes with a side under 3 pixels, and how many, most first.
+
+        Pixels are those of the input if `I` is given, and otherwise those of the source.
+        """
+        sizes = self.wh if I is None else self.resized(I, resize)
+        counts = np.bincount(self.image[(sizes < below).any(axis=1)])
+        found: dict[str, int] = {}
+        for index in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
+            found[self.files[index]] = found.get(self.files[index], 0) + int(counts[index])
+        return found
+
+    def __repr__(self) -> str:
+        images = np.count_nonzero(np.bincount(self.image))
+        found = f"{len(self):,} boxes in {images:,} images ({self.format})"
+        return found + skipped_text(self.skipped)
+
+    def _class_keys(self, wanted: int | str) -> list[int]:
+        text = str(wanted).strip()
+        names = self.class_names.items() if isinstance(wanted, str) else ()
+        keys = (
+            [key for key, name in names if name == text]
+            or [key for key, name in names if name.casefold() == text.casefold()]
+            or [key for key in self.class_names if str(key) == text]
+        )
+        if not keys:
+            known = [f"{key} {name!r}" for key, name in self.class_names.items()]
+            listed = ", ".join(known[:100]) + (", ..." if len(known) > 100 else "")
+            raise ValueError(f"classes: there is no class {wanted!r}. The dataset has {listed}")
+        return keys

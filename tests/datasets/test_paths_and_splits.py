@@ -1,0 +1,138 @@
+import os
+
+import pytest
+
+from lagfast import FileContentError, load_labels
+from support import writers
+from support.writers import FORMATS, SMALL, put, put_image
+
+
+@pytest.fixture
+def root(tmp_path):
+    """Two boxes to train on, and one to validate."""
+    root = tmp_path / "images" / "set"
+    for split, rows in (("train", 2), ("val", 1)):
+        put_image(root / "images" / split / "night" / "a.png", 64, 64)
+        put_image(root / "images" / split / "background.png", 64, 64)
+        put(root / "labels" / split / "night" / "a.txt", "0 .5 .5 .5 .5\n" * rows)
+    put(root / "list.txt", "./images/train/night/a.png\nimages/train/background.png\n")
+    return root
+
+
+@pytest.mark.parametrize(
+    ("path", "split", "count"),
+    [
+        ("", None, 2),
+        ("", "Validation", 1),
+        ("images", None, 3),
+        ("labels", None, 3),
+        ("labels", "val", 1),
+        ("images/val", None, 1),
+        ("images/val", "val", 1),
+        ("labels/train/night/a.txt", None, 2),
+        ("list.txt", None, 2),
+    ],
+)
+def test_yolo_paths(root, path, split, count):
+    assert len(load_labels(root / path, split=split)) == count
+
+
+@pytest.mark.parametrize(
+    ("path", "split"), [("", "test"), ("", ""), ("images/val", "train"), ("list.txt", "val")]
+)
+def test_a_split_that_cannot_apply(root, path, split):
+    with pytest.raises(ValueError, match="no split"):
+        load_labels(root / path, split=split)
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("train: images/train", 2),
+        ("train: [images/train, images/val]", 3),
+        ("path: .\ntrain:\tlist.txt\ntest:", 2),
+        ("path: images\nTrain: val", 1),
+        ("path: /moved/away\ntrain: images\\train", 2),
+        ("train: ../images/train", 2),
+        ("train: images/train\ndownload: !!python/object/apply:os.abort []", 2),
+    ],
+)
+def test_data_yaml(root, text, count):
+    assert len(load_labels(put(root / "data.yaml", text))) == len(load_labels(root)) == count
+
+
+@pytest.mark.parametrize(
+    ("text", "error", "cause"),
+    [
+        ("train: nowhere", FileNotFoundError, "train split is not at .*nowhere"),
+        ("val: images/val", ValueError, "no split 'train', only val"),
+        ("train: [[a]]", ValueError, "must be paths"),
+        ("names: a\ntrain: [a", ValueError, "line 2"),
+        ("just words", ValueError, "not a data.yaml"),
+        ("a: " + "[" * 5000, ValueError, "nested"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_bad_data_yaml(root, text, error, cause):
+    with pytest.raises(error, match=cause):
+        load_labels(put(root / "data.yaml", text))
+
+
+def test_linked_folders(root, tmp_path):
+    for name in ("images", "labels"):
+        (root / name).rename(tmp_path / f"stored-{name}")
+        (root / name).symlink_to(tmp_path / f"stored-{name}")
+    assert len(load_labels(root / "images" / "train")) == len(load_labels(root)) == 2
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_root_gives_its_training_split(tmp_path, format):
+    FORMATS[format](tmp_path / "Set2019-train", SMALL[:1])
+    FORMATS[format](tmp_path / "valid", SMALL[1:])
+    assert [len(load_labels(tmp_path, split=split)) for split in (None, "val")] == [2, 1]
+
+
+def test_voc_id_lists(tmp_path):
+    writers.voc(tmp_path, SMALL)
+    put(tmp_path / "ImageSets/Main/train.txt", "0\r\n\r\n")
+    val = put(tmp_path / "ImageSets/Main/val.txt", "1")
+    annotations = tmp_path / "Annotations"
+    assert [len(load_labels(path)) for path in (tmp_path, annotations, val)] == [2, 3, 1]
+    assert len(load_labels(annotations, split="val")) == 1
+    with pytest.raises(FileContentError, match=r"val\.txt, line 2: '9' has no XML"):
+        load_labels(put(val, "1\n9"))
+
+
+def test_diors_two_copies_count_once(tmp_path):
+    for kind in ("Horizontal", "Oriented"):
+        put(tmp_path / f"{kind} Bounding Boxes" / "a.xml", writers.voc_text(*SMALL[0]))
+    assert len(load_labels(tmp_path)) == 2
+
+
+def test_converted_labels_beside_the_originals(tmp_path):
+    writers.visdrone(tmp_path, SMALL)
+    writers.yolo(tmp_path, SMALL[:1])
+    (tmp_path / "data.yaml").unlink()
+    with pytest.warns(UserWarning, match="reading visdrone"):
+        assert len(load_labels(tmp_path)) == 3
+    assert len(load_labels(tmp_path, format="yolo")) == 2
+
+
+def test_format_overrides_the_name(tmp_path):
+    path = writers.coco(tmp_path, SMALL)[0].rename(tmp_path / "export.dat")
+    with pytest.raises(ValueError, match="which format"):
+        load_labels(path)
+    assert len(load_labels(path, format="coco")) == 3
+
+
+def test_a_missing_path(tmp_path):
+    with pytest.raises(FileNotFoundError, match="nothing"):
+        load_labels(tmp_path / "nothing")
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_is_not_waited_for(root):
+    os.mkfifo(root / "labels" / "train" / "background.txt")
+    assert len(load_labels(root)) == 2
+    with pytest.raises(ValueError, match="not a regular file"):
+        load_labels(root / "labels" / "train" / "background.txt")

@@ -1,0 +1,24 @@
+"""Imports the real programs that we compare with, or skips."""
+
+import os
+import warnings
+
+import pytest
+
+OFFLINE = {"YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "false", "YOLOv5_AUTOINSTALL": "false"}
+
+# Their warnings are not ours to mend.
+ignore_peer_warnings = pytest.mark.filterwarnings("ignore")
+
+
+def peer(name):
+    os.environ.update(OFFLINE)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        if os.environ.get("LAGFAST_REQUIRE_PEERS"):
+            __import__(name)
+        return pytest.importorskip(name)
+
+
+def yolov5_config(name):
+    return os.path.join(os.path.dirname(peer("yolov5").__file__), "models", name)
