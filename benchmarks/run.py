@@ -9,7 +9,7 @@ from pathlib import Path
 import report
 from harness import Row
 
-SECTIONS = ("search", "kernels", "loading")
+SECTIONS = ("search", "autoanchor", "kernels", "loading")
 
 
 def main() -> None:

@@ -1,0 +1,179 @@
+"""Drop-in replacements for the autoanchor module of YOLOv3, YOLOv5, YOLOv7 and YOLOR.
+
+Nothing here imports PyTorch or the trainer, or draws from a global random generator.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _checks
+from ._datasets import load_labels
+from ._devices import CPU, to_host
+from ._export import export
+from ._head import Head
+from ._primitives import MAX_ANCHORS
+from ._report import Report, measure
+from ._search import GENERATIONS, MAX_GENERATIONS, METHODS, search
+from ._settings import Settings, checked_input_size, checked_settings
+from ._sizes import Layer, Sizes, box_sizes
+from ._text import pairs
+
+__all__ = ["check_anchor_order", "check_anchors", "kmean_anchors"]
+
+_GOOD_RECALL = 0.98
+_SMALLEST_SIDE = 2.0
+_TINY_SIDE = 3.0
+_STOCK_GENERATIONS = 1000
+
+
+def check_anchors(
+    dataset: Any,
+    model: Any,
+    thr: float = 4.0,
+    imgsz: int = 640,
+    *,
+    method: str = "lag",
+    b: float = 0.05,
+    force: bool = False,
+) -> None:
+    """Give the model better anchors, in place, if its own miss too many of the dataset's boxes.
+
+    Anchors with a best possible recall above 0.98 stay. Otherwise new ones go in if their recall
+    is higher. If anything fails, the error is raised and the model is as it was.
+
+    Args:
+        dataset: The trainer's dataset, with `shapes` and `labels`; or a dataset's path.
+        model: The detector, wrapped or not.
+        thr: A box matches an anchor if each side is within this factor of the anchor's.
+        imgsz: The input size, to which each image's long side is scaled.
+        method: "lag", or "kmeans" for the classic anchors.
+        b: LAG's default diagonal at stride 8, as a share of the input's.
+        force: Install new anchors whatever the recall, as the LAG paper does.
+    """
+    _checks.choice("method", method, METHODS)
+    head = Head.of(model)
+    settings = checked_settings(imgsz, b, head.strides, head.count, "ratio", _threshold(thr))
+    sizes = _training_sizes(dataset, settings.input_size)
+
+    before = None if head.has_placeholders else measure(sizes, list(head.pixels()), settings)
+    _log(f"current anchors: {_scores(before) if before else 'placeholders'}")
+    if before and before.bpr > _GOOD_RECALL and not force:
+        _log(f"kept them, as recall is above {_GOOD_RECALL}; force=True installs new ones anyway")
+        return
+
+    _note_tiny_boxes(sizes)
+    found = search("lag", sizes, settings) if method == "lag" else _classic(sizes, settings)
+    layers = list(head.as_stored(np.array(found)))
+    after = measure(sizes, layers, settings)
+    _log(f"new {method} anchors: {_scores(after)}")
+    if before and after.bpr <= before.bpr and not force:
+        _log("kept the current ones, as recall would not rise; force=True installs these anyway")
+        return
+
+    text = export("yolov5", [layers[j] for j in settings.fine_to_coarse], sorted(settings.strides))
+    _log(f"installing them. To keep them, paste this into the model's yaml:\n{text.rstrip()}")
+    head.set_pixels(np.array(layers))
+
+
+def kmean_anchors(
+    dataset: Any = None,
+    n: int = 9,
+    img_size: int = 640,
+    thr: float = 4.0,
+    gen: int = _STOCK_GENERATIONS,
+    verbose: bool = True,
+    *,
+    path: Any = None,
+) -> NDArray[np.float32]:
+    """The (n, 2) anchors, in pixels and sorted by area, with the best ratio fitness at `1 / thr`.
+
+    Args:
+        dataset: The trainer's dataset, or the path of a data.yaml. YOLOv7 calls it `path`.
+        gen: The effort, on the stock scale. 0 returns the k-means start.
+    """
+    if (dataset is None) == (path is None):
+        raise TypeError("pass the dataset once, as `dataset` or as `path`")
+    n = _checks.integer("n", n, 1, MAX_ANCHORS)
+    gen = _checks.integer("gen", gen, 0, MAX_GENERATIONS)
+    settings = Settings(checked_input_size(img_size), 1, (8,), (n,), "ratio", _threshold(thr))
+    sizes = _training_sizes(path if dataset is None else dataset, settings.input_size)
+    _note_tiny_boxes(sizes)
+    [anchors] = _classic(sizes, settings, math.ceil(gen * GENERATIONS / _STOCK_GENERATIONS))
+    if verbose:
+        report = measure(sizes, [anchors], settings)
+        _log(f"{_scores(report)}, fitness {report.fitness:.4f}: {pairs(anchors, digits=4)}")
+    return anchors
+
+
+def check_anchor_order(m: Any) -> None:
+    """Reverse a head's levels of anchors, which are in pixels, if they run against its strides."""
+    head = Head(m)
+    areas = head.stored().prod(axis=2).mean(axis=1)
+    if (areas[-1] - areas[0]) * (head.strides[-1] - head.strides[0]) < 0:
+        _log("reversed the levels of anchors to follow the strides")
+        head.reverse_levels()
+
+
+def _threshold(thr: Any) -> float:
+    factor = _checks.real("thr", thr, 1, 1e6)
+    if factor == 1:
+        raise ValueError("thr must be above 1: it is a factor, such as 4.0")
+    return 1 / factor
+
+
+def _training_sizes(dataset: Any, input_size: Sequence[int]) -> Sizes:
+    if isinstance(dataset, (str, os.PathLike)):
+        wh = load_labels(dataset).resized(input_size)
+    else:
+        wh = _loaded_sizes(dataset, input_size)
+    with CPU:
+        sizes = box_sizes(CPU, wh)
+    if not sizes.with_area:
+        raise ValueError("the dataset has no boxes")
+    return sizes
+
+
+def _loaded_sizes(dataset: Any, input_size: Sequence[int]) -> NDArray[Any]:
+    if not (hasattr(dataset, "shapes") and hasattr(dataset, "labels")):
+        raise TypeError("dataset must have `shapes` and `labels`, or be the path of a data.yaml")
+    counts = list(map(len, dataset.labels))
+    if not any(counts):
+        return np.empty((0, 2))
+    shapes = to_host("dataset.shapes", dataset.shapes)
+    if shapes.shape != (len(counts), 2) or not (shapes > 0).all():
+        raise ValueError(f"dataset.shapes must be {len(counts)} positive widths and heights")
+    rows = np.concatenate([rows for rows in dataset.labels if len(rows)])
+    if rows.ndim != 2 or rows.shape[1] < 5:
+        raise ValueError("dataset.labels must have rows of class, x, y, width and height")
+    scaled_shapes = shapes * np.divide(input_size, shapes).min(axis=1, keepdims=True)
+    return np.asarray(rows[:, 3:5] * np.repeat(scaled_shapes, counts, axis=0))
+
+
+def _classic(sizes: Sizes, settings: Settings, generations: int = GENERATIONS) -> list[Layer]:
+    large_enough = np.maximum(sizes.wh[:, 0], sizes.wh[:, 1]) >= _SMALLEST_SIDE
+    kept = box_sizes(CPU, sizes.wh.compress(large_enough, axis=0))
+    if not kept.with_area:
+        raise ValueError(f"no box has a side of {_SMALLEST_SIDE:g} pixels or more at this size")
+    return search("kmeans", kept, settings, generations, min_side=_SMALLEST_SIDE)
+
+
+def _note_tiny_boxes(sizes: Sizes) -> None:
+    if tiny := np.count_nonzero(np.minimum(sizes.wh[:, 0], sizes.wh[:, 1]) < _TINY_SIDE):
+        zero = f"; {sizes.skipped:,} of zero size are skipped" if sizes.skipped else ""
+        _log(f"warning: {tiny:,} of {len(sizes.wh):,} boxes have a side under 3 pixels{zero}")
+
+
+def _scores(report: Report) -> str:
+    return f"best possible recall {report.bpr:.4f}, {report.anchors_per_target:.2f} per target"
+
+
+def _log(message: str) -> None:
+    # Not `logging`: YOLOv5 shows only its own logger's messages.
+    print(f"lagfast: {message}", flush=True)
