@@ -12,9 +12,7 @@ import numpy as np
 import lagfast.autoanchor
 import plain
 from harness import Row, check, peer, quiet, timed
-from inputs import COCO_ANCHORS, load_dataset
-
-STRIDES = np.array([8, 16, 32], np.float32)
+from inputs import COCO_ANCHORS, STRIDES, load_dataset
 
 
 def run(options: Namespace) -> Iterator[Row]:

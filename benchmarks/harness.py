@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib
 import io
 import logging
@@ -15,6 +16,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+ROUNDS = 5
+SECONDS_PER_TURN = 0.08
 
 
 @dataclass
@@ -34,28 +38,39 @@ class Row:
         return min(self.peers.values()) / self.seconds if self.peers else None
 
 
-def timed(
-    work: Callable[[], Any], synchronise: Callable[[], Any] = lambda: None
-) -> tuple[float, Any]:
-    """The median time over about half a second, and the answer.
+def race(
+    works: dict[str, Callable[[], Any]], synchronise: Callable[[], Any] = lambda: None
+) -> tuple[dict[str, float], dict[str, Any]]:
+    """Each work's median time, and its answer.
 
-    The first run only warms up, unless it takes over two seconds, and then it is the only one.
+    They take turns, so that a change in the machine's speed falls on all alike. The first run of
+    each only warms up, unless it takes over two seconds, and then it is the only one.
     """
 
-    def once() -> tuple[float, Any]:
+    def once(work: Callable[[], Any]) -> tuple[float, Any]:
         synchronise()
         start = time.perf_counter()
         answer = work()
         synchronise()
         return time.perf_counter() - start, answer
 
-    first, answer = once()
-    if first > 2:
-        return first, answer
-    times: list[float] = []
-    while len(times) < 3 or sum(times) < 0.5:
-        times.append(once()[0])
-    return statistics.median(times), answer
+    first = {name: once(work) for name, work in works.items()}
+    times: dict[str, list[float]] = {name: [] for name in works if first[name][0] <= 2}
+    for _ in range(ROUNDS):
+        for name, own in times.items():
+            deadline = time.perf_counter() + SECONDS_PER_TURN
+            own.append(once(works[name])[0])
+            while time.perf_counter() < deadline:
+                own.append(once(works[name])[0])
+    seconds = {name: statistics.median(times.get(name, first[name][:1])) for name in works}
+    return seconds, {name: answer for name, (_, answer) in first.items()}
+
+
+def timed(
+    work: Callable[[], Any], synchronise: Callable[[], Any] = lambda: None
+) -> tuple[float, Any]:
+    seconds, answers = race({"": work}, synchronise)
+    return seconds[""], answers[""]
 
 
 def check(condition: Any, what: str) -> None:
@@ -63,6 +78,7 @@ def check(condition: Any, what: str) -> None:
         raise SystemExit(f"wrong answer: {what}")
 
 
+@functools.cache
 def peer(name: str) -> Any:
     """A peer's module, or None if it is not installed."""
     os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="false", YOLOv5_AUTOINSTALL="false")

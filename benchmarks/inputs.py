@@ -10,6 +10,7 @@ import numpy as np
 
 import lagfast
 
+STRIDES = np.array([8, 16, 32], np.float32)
 COCO_ANCHORS = np.array(
     [[10, 13, 16, 30, 33, 23], [30, 61, 62, 45, 59, 119], [116, 90, 156, 198, 373, 326]], np.float32
 ).reshape(3, 3, 2)
@@ -53,3 +54,33 @@ def aerial_sizes(count: int, seed: int = 0) -> np.ndarray:
     sizes *= 0.35
     sizes += 2.1 + 0.85 * rng.standard_normal((count, 1), np.float32)
     return np.exp(sizes, out=sizes)
+
+
+def dense_scene(count: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Boxes and scores: small objects, one to every 40 x 40 pixels, with ten candidates each."""
+    rng = np.random.default_rng(seed)
+    objects = -(-count // 10)
+    owner = rng.permutation(count) // 10
+    sizes = rng.uniform(8, 32, (objects, 2))[owner]
+    centres = rng.uniform(0, 40 * objects**0.5, (objects, 2))[owner] + 100
+    centres += sizes * rng.normal(0, 0.06, (count, 2))
+    sizes *= rng.lognormal(0, 0.08, (count, 2))
+    boxes = np.c_[centres - sizes / 2, centres + sizes / 2].astype(np.float32)
+    return boxes, ((rng.permutation(count) + 1) / (count + 1)).astype(np.float32)
+
+
+def load_heads(path: Path | None) -> list[np.ndarray]:
+    """YOLOv5's three raw heads for one 640 x 640 image, with the stock anchors."""
+    if path is not None:
+        arrays = np.load(path)
+        return [arrays[f"head{level}"] for level in range(3)]
+    rng = np.random.default_rng(0)
+    heads = []
+    for side in (80, 40, 20):
+        head = rng.normal(-6, 1.5, (3, 85, side, side))
+        head[:, :4] = rng.normal(0, 0.7, (3, 4, side, side))
+        head[:, 4] = rng.normal(-9, 2.2, (3, side, side))
+        for anchor, label, y, x in rng.integers(0, (3, 80, side - 1, side - 1), (8, 4)):
+            head[anchor, [4, 5 + label], y : y + 2, x : x + 2] = rng.normal(1.5, 1, (2, 2, 2))
+        heads.append(head.reshape(1, 255, side, side).astype(np.float32))
+    return heads

@@ -1,4 +1,4 @@
-add_library(lagfast_topics OBJECT anchors.cpp)
+add_library(lagfast_topics OBJECT anchors.cpp detection.cpp)
 target_link_libraries(lagfast_topics PUBLIC lagfast_search pybind11::module)
 
 # A module is the shared topics and search, over one back end.

@@ -16,9 +16,7 @@ namespace {
 
 using Layers = std::vector<std::vector<std::array<float, 2>>>;
 
-Boxes boxes_of(py::handle array) {
-  return {data_of<const Size>(array), static_cast<int64_t>(py::len(array))};
-}
+Boxes boxes_of(py::handle array) { return {data_of<const Size>(array), length_of(array)}; }
 
 Objective objective_of(const std::string& metric, float threshold) {
   return {metric == "iou" ? Metric::iou : Metric::ratio, threshold};

@@ -17,6 +17,8 @@ namespace py = pybind11;
 void* address_of(py::handle array);
 py::object empty_array(const std::vector<py::ssize_t>& shape, const py::dtype& dtype);
 
+inline int64_t length_of(py::handle array) { return static_cast<int64_t>(py::len(array)); }
+
 template <class T>
 T* data_of(py::handle array) {
   return static_cast<T*>(address_of(array));
@@ -39,5 +41,6 @@ auto run(const Op& op) {
 }
 
 void bind_anchors(py::module_& module);
+void bind_detection(py::module_& module);
 
 }  // namespace lagfast::bindings

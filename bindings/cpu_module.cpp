@@ -20,6 +20,7 @@ py::object empty_array(const std::vector<py::ssize_t>& shape, const py::dtype& d
 PYBIND11_MODULE(_core, module) {
   using namespace lagfast;
   bindings::bind_anchors(module);
+  bindings::bind_detection(module);
   module.def("simd_levels", simd_levels);
   module.def("set_simd_level", set_simd_level);
   module.def("set_thread_count", set_thread_count);

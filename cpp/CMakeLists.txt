@@ -10,15 +10,20 @@ target_include_directories(lagfast_search PUBLIC .)
 target_link_libraries(lagfast_search PUBLIC Threads::Threads)
 
 add_library(lagfast_cpu STATIC
+  cpu/box_tree.cpp
+  cpu/decode.cpp
+  cpu/detect.cpp
   cpu/evolve.cpp
   cpu/iou.cpp
+  cpu/nms.cpp
   cpu/score.cpp
   cpu/simd.cpp
   cpu/summary.cpp)
 target_include_directories(lagfast_cpu PUBLIC .)
 
 function(add_simd_level level)
-  add_library(lagfast_${level} OBJECT cpu/leaves/anchors.cpp)
+  add_library(lagfast_${level} OBJECT
+    cpu/leaves/anchors.cpp cpu/leaves/decoding.cpp cpu/leaves/suppression.cpp)
   target_include_directories(lagfast_${level} PRIVATE .)
   target_compile_definitions(lagfast_${level} PRIVATE LAGFAST_SIMD_LEVEL=${level})
   target_compile_options(lagfast_${level} PRIVATE ${ARGN})

@@ -10,7 +10,7 @@ namespace {
 template <class Fill>
 void fill_rows(int64_t rows, int64_t columns, const Fill& fill) {
   if (columns == 0) return;
-  parallel_slices(rows, divide_up(1 << 18, columns), thread_count(),
+  parallel_slices(rows, divide_up(1 << 19, columns), thread_count(),
                   [&](int64_t begin, int64_t end, int) { fill(begin, end); });
 }
 
@@ -22,5 +22,16 @@ void wh_iou(Boxes boxes, Boxes anchors, float* ious) {
                            ious + begin * anchors.count);
   });
 }
+
+template <class T>
+void box_iou(BoxList<T> rows, BoxList<T> columns, T* ious) {
+  fill_rows(rows.count, columns.count, [&](int64_t begin, int64_t end) {
+    suppression_leaves<T>().box_iou(rows.boxes + begin, end - begin, columns.boxes, columns.count,
+                                    ious + begin * columns.count);
+  });
+}
+
+template void box_iou(BoxList<float>, BoxList<float>, float*);
+template void box_iou(BoxList<double>, BoxList<double>, double*);
 
 }  // namespace lagfast

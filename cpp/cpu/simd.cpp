@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <stdexcept>
+#include <tuple>
 
 #if defined(LAGFAST_X86) && defined(_MSC_VER)
 #include <immintrin.h>
@@ -10,9 +11,12 @@
 
 namespace lagfast {
 
-#define LAGFAST_DECLARE_LEVEL(name)        \
-  namespace name {                         \
-  extern const AnchorLeaves kAnchorLeaves; \
+#define LAGFAST_DECLARE_LEVEL(name)                     \
+  namespace name {                                      \
+  extern const AnchorLeaves kAnchorLeaves;              \
+  extern const DecodingLeaves kDecodingLeaves;          \
+  extern const SuppressionLeaves<float> kFloatLeaves;   \
+  extern const SuppressionLeaves<double> kDoubleLeaves; \
   }
 LAGFAST_DECLARE_LEVEL(baseline)
 LAGFAST_DECLARE_LEVEL(avx2)
@@ -23,13 +27,22 @@ namespace {
 struct Level {
   const char* name;
   const AnchorLeaves* anchors;
+  const DecodingLeaves* decoding;
+  std::tuple<const SuppressionLeaves<float>*, const SuppressionLeaves<double>*> suppression;
 };
 
+#define LAGFAST_LEVEL(name)                                \
+  Level {                                                  \
+    #name, &name::kAnchorLeaves, &name::kDecodingLeaves, { \
+      &name::kFloatLeaves, &name::kDoubleLeaves            \
+    }                                                      \
+  }
+
 constexpr Level kLevels[] = {
-    {"baseline", &baseline::kAnchorLeaves},
+    LAGFAST_LEVEL(baseline),
 #ifdef LAGFAST_X86
-    {"avx2", &avx2::kAnchorLeaves},
-    {"avx512", &avx512::kAnchorLeaves},
+    LAGFAST_LEVEL(avx2),
+    LAGFAST_LEVEL(avx512),
 #endif
 };
 
@@ -73,5 +86,15 @@ void set_simd_level(const std::string& name) {
 }
 
 const AnchorLeaves& anchor_leaves() { return *current.load()->anchors; }
+
+const DecodingLeaves& decoding_leaves() { return *current.load()->decoding; }
+
+template <class T>
+const SuppressionLeaves<T>& suppression_leaves() {
+  return *std::get<const SuppressionLeaves<T>*>(current.load()->suppression);
+}
+
+template const SuppressionLeaves<float>& suppression_leaves();
+template const SuppressionLeaves<double>& suppression_leaves();
 
 }  // namespace lagfast

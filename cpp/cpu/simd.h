@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "cpu/leaves/anchors.h"
+#include "cpu/leaves/decoding.h"
+#include "cpu/leaves/suppression.h"
 
 namespace lagfast {
 
@@ -13,5 +15,8 @@ std::vector<std::string> simd_levels();
 void set_simd_level(const std::string& name);
 
 const AnchorLeaves& anchor_leaves();
+const DecodingLeaves& decoding_leaves();
+template <class T>
+const SuppressionLeaves<T>& suppression_leaves();
 
 }  // namespace lagfast

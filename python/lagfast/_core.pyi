@@ -6,6 +6,8 @@
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
+from ._predictions import Level, RowFormat
+
 _Array: TypeAlias = Any
 _Layers: TypeAlias = Sequence[Sequence[Sequence[float]]]
 
@@ -43,3 +45,26 @@ def search(
 def tally(
     boxes: _Array, diagonals: Sequence[float], layers: _Layers, metric: str, threshold: float, /
 ) -> tuple[list[tuple[int, int, int, float, float]], list[tuple[float, list[int]]]]: ...
+def box_iou(rows: _Array, columns: _Array, is_double: bool, /) -> _Array: ...
+def nms(
+    boxes: _Array,
+    scores: _Array,
+    labels: _Array | None,
+    double_boxes: bool,
+    double_scores: bool,
+    threshold: float,
+    /,
+) -> _Array: ...
+def decode(levels: Sequence[Level], format: RowFormat, images: int, /) -> _Array: ...
+def detect(
+    levels: Sequence[Level],
+    format: RowFormat,
+    images: int,
+    confidence: float,
+    iou_threshold: float,
+    multi_label: bool,
+    agnostic: bool,
+    wanted: Sequence[int],
+    max_detections: int,
+    /,
+) -> tuple[_Array, list[int]]: ...

@@ -108,6 +108,8 @@ def anchor_layers(anchors: Any) -> list[Layer]:
     """One (n, 2) array per layer, from pairs or from a config's flat `w, h, w, h` lists."""
     if isinstance(anchors, (str, bytes, dict)) or not hasattr(anchors, "__len__"):
         raise TypeError(f"anchors must be a sequence of layers, not {type(anchors).__name__}")
+    if getattr(anchors, "ndim", None) == 3 and all(anchors.shape):
+        return list(anchor_sizes("anchors", anchors))
     layers = []
     for j, layer in enumerate(anchors):
         array = to_host(f"anchors[{j}]", layer)

@@ -65,6 +65,7 @@ for name in ("roboflow", "roboflow.core.version", "sahi.utils.file", "sahi.utils
 
 from lagfast.autoanchor import check_anchors
 from yolov5 import train
+from yolov5.utils import downloads
 
 def spy(dataset, model, **options):
     check_anchors(dataset, model, **options)
@@ -73,6 +74,7 @@ def spy(dataset, model, **options):
 
 train.check_anchors = spy
 train.check_git_status = train.check_requirements = lambda *_, **__: None
+train.attempt_download_from_hub = downloads.attempt_download_from_hub = lambda *_, **__: None
 train.run(data={folder!r} + "/data.yaml", cfg={config!r}, weights="", imgsz=128, batch_size=16,
           epochs=1, workers=0, device="cpu", noplots=True, project={folder!r}, name="run")
 """

@@ -2,6 +2,8 @@
 // formulas/portable.h.
 #include "cpu/leaves/anchors.h"
 
+#include "cpu/leaves/lanes.h"
+
 namespace lagfast::LAGFAST_SIMD_LEVEL {
 namespace {
 
@@ -209,7 +211,6 @@ void add_tally(const Size* boxes, int count, const LayeredAnchors& anchors, Obje
 
 void wh_iou(const Size* boxes, int64_t count, const Size* anchors, int64_t anchor_count,
             float* __restrict ious) {
-  constexpr int kLanes = 16;
   int64_t row = 0;
   if (anchor_count < kLanes) {
     // A short row is written as one full vector, whose excess the next rows overwrite.

@@ -1,0 +1,68 @@
+// Lays out an empty grid for the boxes that suppression will keep.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <vector>
+
+#include "cpu/leaves/suppression.h"
+
+namespace lagfast {
+
+// The layout affects only speed. It is fitted to a sample, so a stray box does not stretch it.
+template <class T>
+class BoxGrid {
+ public:
+  explicit BoxGrid(Ranked<T> ranked) {
+    // With the usual ten candidates to an object, a cell's kept boxes then fit one bucket.
+    const double cells = std::min(static_cast<double>(ranked.count) / 40, 1e7);
+    view_.x = view_.y = {0, 0, 1};
+    if (cells >= 4) {
+      const Spread x = spread(ranked, &Box<T>::x1, &Box<T>::x2);
+      const Spread y = spread(ranked, &Box<T>::y1, &Box<T>::y2);
+      const double aspect = x.most_cells / y.most_cells;
+      view_.x = x.axis(std::min(std::sqrt(cells * aspect), cells));
+      view_.y = y.axis(cells / view_.x.cells);
+    }
+    view_.capacity = view_.x.cells * view_.y.cells + static_cast<uint32_t>(ranked.count / 6) + 4;
+    buckets_.reset(view_.buckets = new Bucket<T>[view_.capacity]);
+    links_.reset(view_.links = new BucketLink[view_.capacity]);
+  }
+
+  const GridView<T>& view() const { return view_; }
+
+ private:
+  struct Spread {
+    double low, length;
+    double most_cells;  // smaller cells would only hold more copies of each box
+
+    GridAxis<T> axis(double wanted) const {
+      const int cells = static_cast<int>(std::clamp(wanted + 0.5, 1.0, most_cells));
+      return {static_cast<T>(low), static_cast<T>(std::min(cells / length, 1e30)), cells};
+    }
+  };
+
+  static Spread spread(Ranked<T> ranked, T Box<T>::* from, T Box<T>::* to) {
+    const size_t count = std::min<size_t>(ranked.count / 32 + 8, 256), trimmed = count / 32;
+    double centres[256], sides[256];
+    for (size_t i = 0; i < count; ++i) {
+      const Box<T>& box = ranked.boxes[i * ranked.count / count];
+      centres[i] = box.*from / 2 + box.*to / 2;
+      sides[i] = box.*to - box.*from;
+    }
+    const auto nth = [&](double* values, size_t rank) {
+      std::nth_element(values, values + rank, values + count);
+      return values[rank];
+    };
+    const double low = nth(centres, trimmed);
+    const double length = std::clamp(nth(centres, count - 1 - trimmed) - low, 1e-30, 1e300);
+    return {low, length, std::clamp(length / std::max(nth(sides, count / 2), 1e-30), 1.0, 1e7)};
+  }
+
+  std::unique_ptr<Bucket<T>[]> buckets_;
+  std::unique_ptr<BucketLink[]> links_;
+  GridView<T> view_{};
+};
+
+}  // namespace lagfast

@@ -1,0 +1,133 @@
+// Plain loops that the compiler vectorises. No standard templates here: see formulas/portable.h.
+#include "cpu/leaves/decoding.h"
+
+#include "cpu/leaves/lanes.h"
+
+namespace lagfast::LAGFAST_SIMD_LEVEL {
+namespace {
+
+template <class Stored>
+void squash(const Stored* logits, int64_t count, float* __restrict out) {
+  for (int64_t i = 0; i < count; ++i) out[i] = sigmoid(to_float(logits[i]));
+}
+
+template <class Stored>
+void decode_from(const Slab& slab, RowFormat format, int64_t image, int first, int count,
+                 float* rows) {
+  const Stored* data = static_cast<const Stored*>(slab.data) + row_offset(slab, image, first);
+  const int64_t width = channels(format);
+  if (slab.channel_step == 1) {
+    squash(data, count * width, rows);
+  } else {
+    // A cache line's worth of channels at a time, so that each line of output is filled at once.
+    float planes[kLanes][kRowTile];
+    for (int group = 0; group < first_mask(format); group += kLanes) {
+      const int members = lesser(kLanes, first_mask(format) - group);
+      for (int c = 0; c < members; ++c)
+        squash(data + (group + c) * slab.channel_step, count, planes[c]);
+      for (int i = 0; i < count; ++i) {
+        for (int c = 0; c < members; ++c) rows[i * width + group + c] = planes[c][i];
+      }
+    }
+  }
+  for (int row = first; row < first + count; ++row, rows += width) {
+    for (int c = 0; c < 4; ++c) {
+      rows[c] = decode_coordinate(slab, format, row, c, stored(slab, image, row, c), rows[c]);
+    }
+    for (int c = first_mask(format); c < width; ++c) rows[c] = stored(slab, image, row, c);
+  }
+}
+
+void decode(const Slab& slab, RowFormat format, int64_t image, int first, int count, float* rows) {
+  (slab.half ? decode_from<uint16_t> : decode_from<float>)(slab, format, image, first, count, rows);
+}
+
+// Calls visit(i) for each of `count` values, `step` apart, that is above floor_at(i).
+template <class Stored, class FloorAt, class Visit>
+LAGFAST_FORMULA void for_each_above(const Stored* values, int64_t step, int count,
+                                    const FloorAt& floor_at, const Visit& visit) {
+  int i = 0;
+  for (; step == 1 && i + kLanes <= count; i += kLanes) {
+    const Stored* group = values + i;
+    const auto above = [&](int lane) { return to_float(group[lane]) > floor_at(i + lane); };
+    for (uint32_t lanes = lanes_where(above); lanes; lanes &= lanes - 1) {
+      visit(i + lowest_lane(lanes));
+    }
+  }
+  for (; i < count; ++i) {
+    if (to_float(values[i * step]) > floor_at(i)) visit(i);
+  }
+}
+
+// Stored values are compared with floors, so that only the few that pass are ever decoded.
+template <class Stored>
+int64_t candidates_from(const Slab& slab, RowFormat format, Selection selection, int64_t image,
+                        int first, int count, Candidate* found) {
+  const Stored* data = static_cast<const Stored*>(slab.data) + row_offset(slab, image, first);
+  const int64_t row_step = slab.row_step, channel_step = slab.channel_step;
+  const bool raw = is_raw(slab);
+
+  // Rows whose objectness passes. Every other row has a floor that no class can be above.
+  alignas(64) float objectness[kRowTile], floors[kRowTile];
+  int open[kRowTile], opened = 0;
+  RowScan scans[kRowTile];
+  const auto open_row = [&](int i) {
+    objectness[i] = objectness_of(slab, format, image, first + i);
+    if (!(objectness[i] > selection.confidence)) return;
+    floors[i] = class_floor(raw, selection.confidence, objectness[i]);
+    scans[i] = start_scan(selection);
+    open[opened++] = i;
+  };
+  for (int i = 0; i < count; ++i) floors[i] = INFINITY;
+  if (format.has_objectness) {
+    const float floor = class_floor(raw, selection.confidence, 1);
+    for_each_above(
+        data + kObjectness * channel_step, row_step, count, [=](int) { return floor; }, open_row);
+  } else {
+    for (int i = 0; i < count; ++i) open_row(i);
+  }
+
+  const Stored* classes = data + first_class(format) * channel_step;
+  int64_t total = 0;
+  const auto emit = [&](int i, int label, float score) {
+    found[total++] = {descending_key(score), slab.first_row + first + i, label};
+  };
+  const auto try_class = [&](int i, int label) {
+    const float value = to_float(classes[i * row_step + label * channel_step]);
+    const float score = class_score(raw, value, objectness[i]);
+    if (scan_class(scans[i], selection, label, score)) emit(i, label, score);
+  };
+  if (row_step == 1 && opened > count / 8) {
+    // Planes with many open rows are best read as they lie.
+    for (int label = 0; label < format.classes; ++label) {
+      for_each_above(
+          classes + label * channel_step, 1, count, [&](int i) { return floors[i]; },
+          [&](int i) { try_class(i, label); });
+    }
+  } else {
+    for (int k = 0; k < opened; ++k) {
+      const int i = open[k];
+      const float floor = floors[i];
+      for_each_above(
+          classes + i * row_step, channel_step, format.classes, [=](int) { return floor; },
+          [&](int label) { try_class(i, label); });
+    }
+  }
+  for (int k = 0; k < opened; ++k) {
+    const RowScan scan = scans[open[k]];
+    if (is_wanted(selection, scan.best_label)) emit(open[k], scan.best_label, scan.best_score);
+  }
+  return total;
+}
+
+int64_t find_candidates(const Slab& slab, RowFormat format, Selection selection, int64_t image,
+                        int first, int count, Candidate* found) {
+  const auto find = slab.half ? candidates_from<uint16_t> : candidates_from<float>;
+  return find(slab, format, selection, image, first, count, found);
+}
+
+}  // namespace
+
+extern const DecodingLeaves kDecodingLeaves{decode, find_candidates};
+
+}  // namespace lagfast::LAGFAST_SIMD_LEVEL

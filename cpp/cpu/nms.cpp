@@ -1,0 +1,77 @@
+#include "ops/nms.h"
+
+#include "cpu/suppress.h"
+#include "support/radix_sort.h"
+
+namespace lagfast {
+namespace {
+
+template <class Key>
+struct Keyed {
+  Key key;
+  uint32_t index;
+};
+
+// Labels that fit 32 bits, so that a vector holds as many of them as of coordinates.
+std::vector<int32_t> narrow_labels(const int64_t* labels, uint32_t count) {
+  std::vector<int32_t> narrow(count);
+  if (std::all_of(labels, labels + count, [](int64_t label) { return label >> 24 == 0; })) {
+    for (uint32_t i = 0; i < count; ++i) narrow[i] = static_cast<int32_t>(labels[i]);
+    return narrow;
+  }
+  std::vector<Keyed<uint64_t>> sorted(count);
+  for (uint32_t i = 0; i < count; ++i) sorted[i] = {static_cast<uint64_t>(labels[i]), i};
+  radix_sort(sorted, [](const auto& item) { return item.key; });
+  int32_t rank = 0;
+  for (uint32_t i = 1; i < count; ++i) {
+    narrow[sorted[i].index] = rank += sorted[i].key != sorted[i - 1].key;
+  }
+  return narrow;
+}
+
+template <class T, class Score>
+auto best_first(const Box<T>* boxes, const Score* scores, uint32_t count) {
+  std::vector<Keyed<decltype(descending_key(Score{}))>> order(count);
+  const auto usable = [&](uint32_t i) { return is_finite(scores[i]) & is_finite(boxes[i]); };
+  uint32_t finite = 0;
+  for (uint32_t i = 0; i < count; ++i) {
+    order[i].key = descending_key(scores[i]);
+    order[i].index = i;
+  }
+  // Counted apart, and removed only if need be, so that these loops vectorise.
+  for (uint32_t i = 0; i < count; ++i) finite += usable(i);
+  if (finite < count) {
+    const auto unusable = [&](const auto& item) { return !usable(item.index); };
+    order.erase(std::remove_if(order.begin(), order.end(), unusable), order.end());
+  }
+  radix_sort(order, [](const auto& item) { return item.key; });
+  return order;
+}
+
+template <class T, class Score>
+void typed_nms(const Box<T>* boxes, const Score* scores, const ScoredBoxes& input, double threshold,
+               const Reserve<int64_t>& reserve) {
+  const auto order = best_first(boxes, scores, static_cast<uint32_t>(input.count));
+  const auto count = static_cast<uint32_t>(order.size());
+  const std::unique_ptr<Box<T>[]> sorted(new Box<T>[count]);
+  for (uint32_t rank = 0; rank < count; ++rank) sorted[rank] = boxes[order[rank].index];
+  std::vector<int32_t> labels(count);
+  if (input.labels) {
+    const auto narrow = narrow_labels(input.labels, static_cast<uint32_t>(input.count));
+    for (uint32_t rank = 0; rank < count; ++rank) labels[rank] = narrow[order[rank].index];
+  }
+  const std::vector<uint32_t> kept =
+      suppress<T>({sorted.get(), labels.data(), count}, threshold, count);
+  int64_t* out = reserve(static_cast<int64_t>(kept.size()));
+  for (const uint32_t rank : kept) *out++ = order[rank].index;
+}
+
+}  // namespace
+
+void nms(const ScoredBoxes& input, double threshold, const Reserve<int64_t>& reserve) {
+  with_types(input, [&](auto* boxes, auto* scores) {
+    typed_nms(boxes, scores, input, threshold, reserve);
+  });
+}
+
+}  // namespace lagfast

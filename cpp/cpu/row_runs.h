@@ -1,0 +1,36 @@
+// Cuts one image's rows into tasks.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "cpu/leaves/decoding.h"
+#include "ops/decode.h"
+
+namespace lagfast {
+
+struct RowRun {
+  const Slab* slab;
+  int begin, end;
+
+  // Calls visit(first, count).
+  template <class Visit>
+  void for_each_tile(const Visit& visit) const {
+    for (int first = begin; first < end; first += kRowTile) {
+      visit(first, std::min(kRowTile, end - first));
+    }
+  }
+};
+
+inline std::vector<RowRun> row_runs(const Predictions& predictions) {
+  constexpr int kLongest = 8 * kRowTile;
+  std::vector<RowRun> runs;
+  for (const Slab& slab : predictions.slabs) {
+    for (int begin = 0; begin < slab.rows; begin += kLongest) {
+      runs.push_back({&slab, begin, std::min(slab.rows, begin + kLongest)});
+    }
+  }
+  return runs;
+}
+
+}  // namespace lagfast

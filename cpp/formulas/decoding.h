@@ -1,0 +1,72 @@
+// A network's output, raw or decoded and in any layout, and how a row of it becomes a box.
+#pragma once
+
+#include "formulas/activation.h"
+#include "formulas/match.h"
+
+namespace lagfast {
+
+// Rows that share a layout: one anchor's grid in a raw head, or a whole decoded tensor.
+struct Slab {
+  const void* data;
+  bool half;                                   // float16, or else float32
+  int64_t image_step, row_step, channel_step;  // in elements; one of the last two is 1
+  int first_row, rows;                         // its place among one image's rows
+  int grid_width;                              // 0 if the rows are already decoded
+  float stride, scale_xy;
+  Size anchor;
+};
+
+// A row is a box, perhaps objectness, the classes, and then mask coefficients.
+struct RowFormat {
+  int classes, masks;
+  bool has_objectness;
+  bool exponential_size;  // YOLOv3 and v4, as against v5
+};
+
+constexpr int kObjectness = 4;
+
+// Keeps a box's area finite, whatever its logits.
+constexpr float kMaxDecodedSide = 1e18f;
+
+LAGFAST_FORMULA int first_class(RowFormat format) { return 4 + format.has_objectness; }
+LAGFAST_FORMULA int first_mask(RowFormat format) { return first_class(format) + format.classes; }
+LAGFAST_FORMULA int channels(RowFormat format) { return first_mask(format) + format.masks; }
+LAGFAST_FORMULA bool is_raw(const Slab& slab) { return slab.grid_width > 0; }
+
+LAGFAST_FORMULA int64_t row_offset(const Slab& slab, int64_t image, int row) {
+  return image * slab.image_step + row * slab.row_step;
+}
+
+LAGFAST_FORMULA float stored(const Slab& slab, int64_t image, int row, int channel) {
+  const int64_t at = row_offset(slab, image, row) + channel * slab.channel_step;
+  return slab.half ? to_float(static_cast<const uint16_t*>(slab.data)[at])
+                   : static_cast<const float*>(slab.data)[at];
+}
+
+LAGFAST_FORMULA const Slab& slab_of_row(const Slab* slabs, int image_row) {
+  while (image_row >= slabs->first_row + slabs->rows) ++slabs;
+  return *slabs;
+}
+
+// Channels 0 to 3 of a raw row: the centre and the size. `squashed` is the logit's sigmoid.
+LAGFAST_FORMULA float decode_coordinate(const Slab& slab, RowFormat format, int row, int channel,
+                                        float logit, float squashed) {
+  if (channel < 2) {
+    const int cell = channel == 0 ? row % slab.grid_width : row / slab.grid_width;
+    const float origin = static_cast<float>(cell) - (slab.scale_xy - 1) * 0.5f;
+    return (slab.scale_xy * squashed + origin) * slab.stride;
+  }
+  const float scale = format.exponential_size ? exponential(logit) : 4 * squashed * squashed;
+  return lesser(scale * (channel == 2 ? slab.anchor.w : slab.anchor.h), kMaxDecodedSide);
+}
+
+LAGFAST_FORMULA float decoded(const Slab& slab, RowFormat format, int64_t image, int row,
+                              int channel) {
+  const float value = stored(slab, image, row, channel);
+  if (!is_raw(slab) || channel >= first_mask(format)) return value;
+  const float squashed = sigmoid(value);
+  return channel < 4 ? decode_coordinate(slab, format, row, channel, value, squashed) : squashed;
+}
+
+}  // namespace lagfast
