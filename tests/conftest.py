@@ -20,3 +20,10 @@ def engine(request):
     """`lagfast`, with its calls sent to one back end. A test that takes this runs on them all."""
     with backends.use(request.param) as api:
         yield api
+
+
+@pytest.fixture(params=backends.GPUS)
+def gpu(request):
+    """The CuPy module, real or emulated, with a usable GPU behind it."""
+    with backends.use(request.param) as api:
+        yield api.cupy

@@ -11,15 +11,17 @@ struct LayeredAnchors {
   Size sizes[kMaxAnchors];
 };
 
+struct SizeTally {
+  uint64_t boxes;
+  uint64_t recalled;  // boxes with a ratio match above the threshold
+  uint64_t matches;   // such pairs of box and anchor
+  uint64_t best_iou;
+  uint64_t fitness;
+};
+
 // Counters only, so that two tallies add up word by word. Sums of scores are in fixed point.
 struct Tally {
-  struct {
-    uint64_t boxes;
-    uint64_t recalled;  // boxes with a ratio match above the threshold
-    uint64_t matches;   // such pairs of box and anchor
-    uint64_t best_iou;
-    uint64_t fitness;
-  } by_size[kSizeClasses];
+  SizeTally by_size[kSizeClasses];
   uint64_t layer_fitness[kMaxLayers];
   uint64_t wins[kMaxAnchors];  // boxes of its layer that an anchor fits best; ties go to the first
 };

@@ -7,7 +7,8 @@ from itertools import accumulate
 from typing import Any
 
 from . import _checks
-from ._devices import Array, Device, select
+from ._arrays import Array
+from ._devices import Device, select
 from ._predictions import Predictions, decoded_rows, head_list, raw_heads
 from ._sizes import MAX_BOXES
 
@@ -102,7 +103,7 @@ def non_max_suppression(
     """
     if isinstance(prediction, (list, tuple)) and prediction and hasattr(prediction[0], "ndim"):
         prediction = prediction[0]
-    with select(prediction) as device:
+    with select(prediction, or_host=True) as device:
         rows = decoded_rows(device, prediction, layout, nm, labels)
         return _detections(
             device, rows, prediction, conf_thres, iou_thres, classes, agnostic, multi_label, max_det

@@ -1,62 +1,20 @@
-"""Where an op runs, and how the caller's arrays get there and back."""
+"""Where an op runs."""
 
 from __future__ import annotations
 
-import sys
+import re
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from . import _checks, _core
+from . import _core, _gpu
+from ._arrays import Array, from_host, gpu_index, to_host
+from ._gpu import Gpu
 from ._runtime import cpu_setup
-
-Array: TypeAlias = Any
-"""A NumPy, PyTorch or CuPy array, or nested lists."""
-
-
-def is_tensor(value: Any) -> bool:
-    torch = sys.modules.get("torch")
-    return torch is not None and isinstance(value, torch.Tensor)
-
-
-def is_cupy(value: Any) -> bool:
-    cupy = sys.modules.get("cupy")
-    return cupy is not None and isinstance(value, cupy.ndarray)
-
-
-def readable(tensor: Any) -> Any:
-    """A tensor without its graph, in a type that NumPy and CuPy have."""
-    torch = sys.modules["torch"]
-    if tensor.requires_grad:
-        tensor = tensor.detach()
-    if tensor.is_floating_point() and tensor.dtype not in (torch.float, torch.half, torch.double):
-        return tensor.float()
-    return tensor
-
-
-def numeric(name: str, array: Array) -> Array:
-    if array.dtype.kind not in "fiu":
-        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
-    return array
-
-
-def to_host(name: str, value: Array) -> Array:
-    """Any array of numbers as a NumPy array, with no copy if it is in host memory."""
-    if type(value) is not np.ndarray:
-        if is_tensor(value):
-            value = readable(value if value.is_cpu else value.cpu()).numpy()
-        elif is_cupy(value):
-            value = value.get()
-        else:
-            try:
-                value = np.asarray(value)
-            except ValueError as error:
-                raise ValueError(f"{name} must have rows of equal length") from error
-    return numeric(name, value)
 
 
 class Cpu:
-    """Use as a context: the GPU's counterpart selects its device and stream."""
+    """Within a device's context, an op does: take, pack, call the engine, give."""
 
     xp: Any = np
 
@@ -72,9 +30,8 @@ class Cpu:
     def __exit__(self, *exception: object) -> None:
         pass
 
-    def take(self, name: str, value: Array) -> Array:
-        """The caller's array in this device's memory, in its own type and layout."""
-        return to_host(name, value)
+    take = staticmethod(to_host)
+    give = staticmethod(from_host)
 
     def pack(self, array: Array, dtype: Any = np.float32) -> Array:
         """A taken array as the engine reads it. One that is already so is not copied."""
@@ -83,25 +40,20 @@ class Cpu:
         with np.errstate(over="ignore", invalid="ignore"):
             return np.array(array, dtype=dtype, order="C")
 
-    def give(self, result: Array, like: Array) -> Array:
-        """A result as the same kind of array as `like`, on its device."""
-        if type(like) is np.ndarray:
-            return result
-        if is_tensor(like):
-            tensor = sys.modules["torch"].from_numpy(result)
-            return tensor if like.is_cpu else tensor.to(like.device)
-        if is_cupy(like):
-            with like.device:
-                return sys.modules["cupy"].asarray(result)
-        return result
 
-
-Device: TypeAlias = Cpu
+Device: TypeAlias = Cpu | Gpu
 CPU = Cpu()
 
 
-def select(data: Array, device: Any = None) -> Device:
-    """The device that was asked for, or else the one that holds `data`."""
-    if device is not None:
-        _checks.choice("device", str(device), ("cpu",))
-    return CPU
+def select(data: Array, device: Any = None, *, or_host: bool = False) -> Device:
+    """The device that was asked for, or else the one that holds `data`.
+
+    With `or_host`, data on a GPU that this install cannot use is worked on by the CPU.
+    """
+    home = None if type(data) is np.ndarray else gpu_index(data)
+    if device is None:
+        return CPU if home is None or (or_host and _gpu.missing()) else Gpu(home, data)
+    name = re.fullmatch(r"cpu|cuda(?::(\d{1,4}))?", str(device).lower())
+    if not name:
+        raise ValueError(f"device must be 'cpu', 'cuda' or 'cuda:N', not {device!r}")
+    return CPU if name[0] == "cpu" else Gpu(int(name[1]) if name[1] else home, data)

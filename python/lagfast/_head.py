@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._devices import is_tensor, to_host
+from ._arrays import is_tensor, to_host
 
 MAX_WRAPPERS = 16
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import _core
+from . import _core, _gpu
 from ._runtime import cpu_setup
 
 
 def info() -> dict[str, Any]:
-    """The version, and the SIMD level and thread count in use."""
+    """The version; the SIMD level and thread count in use; and the GPUs, or what they lack."""
     from . import __version__
 
     setup = cpu_setup()
@@ -18,4 +18,6 @@ def info() -> dict[str, Any]:
         "simd": setup.simd,
         "simd_available": _core.simd_levels(),
         "threads": setup.threads,
+        "gpus": _gpu.names(),
+        "cuda_missing": list(_gpu.missing()),
     }

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from . import _checks
-from ._devices import Array, Device, select
+from ._arrays import Array
+from ._devices import Device, select
 from ._sizes import MAX_BOXES
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)

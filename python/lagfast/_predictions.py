@@ -9,7 +9,8 @@ import numpy as np
 
 from . import _checks
 from ._anchors import Anchors
-from ._devices import Array, Device, to_host
+from ._arrays import Array, to_host
+from ._devices import Device
 from ._sizes import anchor_layers
 
 STYLES = ("yolov3", "yolov4", "yolov5")

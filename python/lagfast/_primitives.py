@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from . import _checks, _core
-from ._devices import Array, select
+from ._arrays import Array
+from ._devices import select
 from ._settings import checked_objective
 from ._sizes import anchor_sizes, box_sizes
 

@@ -11,8 +11,9 @@ import numpy as np
 
 from . import _checks, _core
 from ._anchors import Anchors
+from ._arrays import Array
 from ._datasets import load_labels
-from ._devices import Array, Device, select
+from ._devices import Device, select
 from ._labels import RESIZE_RULES, ZERO_SIZE, Labels
 from ._report import Report, measure
 from ._settings import Settings, checked_settings, checked_strides

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _checks, _core
-from ._devices import Array, Device, to_host
+from ._arrays import Array, to_host
+from ._devices import Device
 
 MAX_BOXES = 2**31 - 1
 Layer = NDArray[np.float32]

@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _checks
+from ._arrays import to_host
 from ._datasets import load_labels
-from ._devices import CPU, to_host
+from ._devices import CPU
 from ._export import export
 from ._head import Head
 from ._primitives import MAX_ANCHORS

@@ -1,16 +1,23 @@
 """Every way that the engine can run."""
 
+import importlib
+import os
+import sys
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
 
 import lagfast
-from lagfast import _core
+from emulation import fake_cupy
+from lagfast import _core, _gpu
 from lagfast._runtime import cpu_setup
 
 # Each SIMD level has its own thread count, so that both vary.
 THREADS = {"baseline": 1, "avx2": 3, "avx512": 2}
-NAMES = [*THREADS]
+GPUS = ["emulated", "cuda"]
+NAMES = [*THREADS, *GPUS]
+REQUIRED = os.environ.get("LAGFAST_REQUIRE", "").split(",")
 
 _chosen = []
 
@@ -32,7 +39,70 @@ def cpu(simd, threads):
         _apply(*(_chosen[-1] if _chosen else (usual.simd, usual.threads)))
 
 
+class OnDevice:
+    """`lagfast`, with NumPy arguments moved to the GPU first, and array results moved back."""
+
+    def __init__(self, cupy):
+        self.cupy = cupy
+
+    def __getattr__(self, name):
+        def call(data, *arguments, **options):
+            assert isinstance(data[0] if isinstance(data, list) else data, np.ndarray)
+            moved = map(self._there, (data, *arguments))
+            return self._back(getattr(lagfast, name)(*moved, **options))
+
+        return call
+
+    def _there(self, value):
+        if isinstance(value, list):
+            return list(map(self._there, value))
+        return self.cupy.asarray(value) if isinstance(value, np.ndarray) else value
+
+    def _back(self, value):
+        assert not isinstance(value, np.ndarray), "a result came back on the host"
+        if isinstance(value, list):
+            return list(map(self._back, value))
+        return value.get() if isinstance(value, self.cupy.ndarray) else value
+
+
+@contextmanager
+def with_modules(replacements):
+    """As if these were what is installed. None is a module that is not."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name, module in replacements.items():
+            patch.setitem(sys.modules, name, module)
+        _gpu.missing.cache_clear()
+        try:
+            yield
+        finally:
+            _gpu.missing.cache_clear()
+
+
+def skip_unless_required(name, reason):
+    """A run that names its back ends must not pass by skipping them."""
+    (pytest.fail if name in REQUIRED else pytest.skip)(reason)
+
+
+@contextmanager
+def emulated():
+    try:
+        module = importlib.import_module("lagfast._emulated._cuda")
+    except ModuleNotFoundError:
+        skip_unless_required("emulated", "needs a build with LAGFAST_EMULATE_CUDA=ON")
+    with with_modules({"lagfast._cuda": module, "cupy": fake_cupy}):
+        yield OnDevice(fake_cupy)
+
+
+@contextmanager
+def cuda():
+    if _gpu.missing():
+        skip_unless_required("cuda", f"no GPU: {_gpu.missing()[0].partition(':')[0]}")
+    yield OnDevice(sys.modules["cupy"])
+
+
 def use(name):
+    if name in GPUS:
+        return emulated() if name == "emulated" else cuda()
     if name not in _core.simd_levels():
         pytest.skip(f"this processor has no {name}")
     return cpu(name, THREADS[name])

@@ -5,6 +5,8 @@ import warnings
 
 import pytest
 
+from .backends import REQUIRED
+
 OFFLINE = {"YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "false", "YOLOv5_AUTOINSTALL": "false"}
 
 # Their warnings are not ours to mend.
@@ -15,7 +17,7 @@ def peer(name):
     os.environ.update(OFFLINE)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        if os.environ.get("LAGFAST_REQUIRE_PEERS"):
+        if "peers" in REQUIRED:
             __import__(name)
         return pytest.importorskip(name)
 

@@ -119,7 +119,8 @@ def info(options: Namespace) -> None:
         print(json.dumps(facts))
         return
     for key, value in facts.items():
-        print(f"{key}: {', '.join(value) if isinstance(value, list) else value}")
+        between = "\n  and " if key == "cuda_missing" else ", "
+        print(f"{key}: {(between.join(value) or 'none') if isinstance(value, list) else value}")
 
 
 def _strides_of(config: Config) -> list[int]:

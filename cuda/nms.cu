@@ -1,0 +1,59 @@
+#include "ops/nms.h"
+#include "sorting.cuh"
+#include "suppress.cuh"
+#include "threads.cuh"
+
+namespace lagfast {
+namespace {
+
+using namespace cuda;
+
+template <class Score, class Key>
+__global__ void key_scores(const Score* scores, int count, Pairs<Key, int> pairs) {
+  for (int64_t i = first_item(); i < count; i += item_stride()) {
+    pairs.keys[i] = descending_key(scores[i]);
+    pairs.values[i] = static_cast<int>(i);
+  }
+}
+
+template <class T, class Score>
+__global__ void line_up(const Box<T>* boxes, const Score* scores, const int64_t* labels,
+                        const int* order, int count, Contest<T> contest) {
+  for (int64_t rank = first_item(); rank < count; rank += item_stride()) {
+    const int i = order[rank];
+    contest.boxes[rank] = boxes[i];
+    contest.labels[rank] = labels ? labels[i] : 0;
+    contest.dropped[rank] = !(is_finite(boxes[i]) && is_finite(scores[i]));
+  }
+}
+
+__global__ void write_indices(const int* kept, int count, const int* order, int64_t* indices) {
+  for (int64_t i = first_item(); i < count; i += item_stride()) indices[i] = order[kept[i]];
+}
+
+template <class T, class Score>
+void typed_nms(const Box<T>* boxes, const Score* scores, const ScoredBoxes& input, double threshold,
+               const Reserve<int64_t>& reserve) {
+  using Key = decltype(descending_key(Score{}));
+  Queue queue;
+  const int count = static_cast<int>(input.count);
+  const Pairs<Key, int> pairs{queue.scratch<Key>(count), queue.scratch<int>(count)};
+  queue.launch_over(key_scores<Score, Key>, count, scores, count, pairs);
+  const int* order = sorted(queue, pairs, count, 8 * sizeof(Key)).values;
+
+  const std::vector<int> bounds{0, count};
+  const Contest<T> contest = new_contest<T>(queue, bounds);
+  queue.launch_over(line_up<T, Score>, count, boxes, scores, input.labels, order, count, contest);
+  const int kept = suppress(queue, contest, bounds, threshold, count)[0];
+  queue.launch_over(write_indices, kept, contest.kept, kept, order, reserve(kept));
+}
+
+}  // namespace
+
+void nms(const ScoredBoxes& input, double threshold, const Reserve<int64_t>& reserve) {
+  with_types(input, [&](auto* boxes, auto* scores) {
+    typed_nms(boxes, scores, input, threshold, reserve);
+  });
+}
+
+}  // namespace lagfast

@@ -1,0 +1,72 @@
+"""The kinds of array that callers bring. PyTorch and CuPy are recognised, but never imported."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = Any
+"""A NumPy, PyTorch or CuPy array, or nested lists."""
+
+
+def is_tensor(value: Any) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.Tensor)
+
+
+def is_cupy(value: Any) -> bool:
+    cupy = sys.modules.get("cupy")
+    return cupy is not None and isinstance(value, cupy.ndarray)
+
+
+def readable(tensor: Any) -> Any:
+    """A tensor without its graph, in a type that NumPy and CuPy have."""
+    torch = sys.modules["torch"]
+    if tensor.requires_grad:
+        tensor = tensor.detach()
+    if tensor.is_floating_point() and tensor.dtype not in (torch.float, torch.half, torch.double):
+        return tensor.float()
+    return tensor
+
+
+def numeric(name: str, array: Array) -> Array:
+    if array.dtype.kind not in "fiu":
+        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
+    return array
+
+
+def to_host(name: str, value: Array) -> Array:
+    """Any array of numbers as a NumPy array, with no copy if it is in host memory."""
+    if type(value) is not np.ndarray:
+        if is_tensor(value):
+            value = readable(value if value.is_cpu else value.cpu()).numpy()
+        elif is_cupy(value):
+            value = value.get()
+        else:
+            try:
+                value = np.asarray(value)
+            except ValueError as error:
+                raise ValueError(f"{name} must have rows of equal length") from error
+    return numeric(name, value)
+
+
+def gpu_index(value: Any) -> int | None:
+    """Which GPU holds an array, if any does."""
+    if is_tensor(value):
+        return int(value.device.index) if value.is_cuda else None
+    return int(value.device.id) if is_cupy(value) else None
+
+
+def from_host(result: Array, like: Array) -> Array:
+    """A NumPy result as the same kind of array as `like`, on its device."""
+    if type(like) is np.ndarray:
+        return result
+    if is_tensor(like):
+        tensor = sys.modules["torch"].from_numpy(result)
+        return tensor if like.is_cpu else tensor.to(like.device)
+    if is_cupy(like):
+        with like.device:
+            return sys.modules["cupy"].asarray(result)
+    return result

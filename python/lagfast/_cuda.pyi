@@ -1,0 +1,14 @@
+"""The ops of `lagfast._core`, on CuPy arrays. It is built only where nvcc is found."""
+
+from ._core import box_iou as box_iou
+from ._core import census as census
+from ._core import decode as decode
+from ._core import detect as detect
+from ._core import fitness as fitness
+from ._core import nms as nms
+from ._core import ratio_kmeans as ratio_kmeans
+from ._core import search as search
+from ._core import tally as tally
+from ._core import wh_iou as wh_iou
+
+def device_count() -> int: ...

@@ -1,0 +1,115 @@
+"""The little of CuPy that lagfast uses, over NumPy's memory.
+
+As with the real one, an array does not turn into a NumPy array by accident.
+"""
+
+from types import SimpleNamespace
+
+import numpy as np
+
+
+class Device:
+    def __init__(self, index=0):
+        self.id = index
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        pass
+
+
+class Stream:
+    def __init__(self, ptr=0):
+        self.ptr = ptr
+
+    @classmethod
+    def from_external(cls, stream):
+        return cls(stream.__cuda_stream__()[1])
+
+    def __enter__(self):
+        _streams.append(self)
+        return self
+
+    def __exit__(self, *exception):
+        _streams.pop()
+
+
+Stream.null = Stream()
+_streams = [Stream.null]
+
+
+def _on_device(function):
+    def call(*arguments, **options):
+        return ndarray(np.asarray(function(*map(_unwrapped, arguments), **options)))
+
+    return call
+
+
+def _unwrapped(value):
+    if isinstance(value, np.ndarray):
+        raise TypeError("a host array was mixed with device arrays")
+    if isinstance(value, (list, tuple)):
+        return type(value)(map(_unwrapped, value))
+    return value._values if isinstance(value, ndarray) else value
+
+
+class ndarray:
+    device = Device()
+
+    def __init__(self, values):
+        self._values = values
+        self.data = SimpleNamespace(ptr=values.ctypes.data if values.size else 0)
+        self.flags = SimpleNamespace(c_contiguous=values.flags.c_contiguous)
+        for name in ("shape", "ndim", "dtype", "itemsize", "tolist"):
+            setattr(self, name, getattr(values, name))
+
+    def get(self):
+        return self._values.copy()
+
+    def __len__(self):
+        return len(self._values)
+
+    def __array__(self, *arguments, **options):
+        raise TypeError("Implicit conversion to a NumPy array is not allowed")
+
+    __getitem__ = _on_device(np.ndarray.__getitem__)
+    __add__ = _on_device(np.add)
+    __sub__ = _on_device(np.subtract)
+    __truediv__ = _on_device(np.divide)
+    astype = _on_device(np.ndarray.astype)
+    reshape = _on_device(np.ndarray.reshape)
+    view = _on_device(np.ndarray.view)
+
+
+subtract = _on_device(np.subtract)
+concatenate = _on_device(np.concatenate)
+
+
+def asarray(values, dtype=None):
+    return ndarray(np.array(values, dtype=dtype))
+
+
+def from_dlpack(producer):
+    return ndarray(np.from_dlpack(producer))
+
+
+def empty(shape, dtype):
+    values = np.empty(shape, dtype)
+    values.reshape(-1).view(np.uint8)[:] = 0xA5  # so that nothing passes by finding zeros
+    return ndarray(values)
+
+
+def _alloc(size):
+    memory = empty(size, np.uint8)
+    return SimpleNamespace(ptr=memory.data.ptr, memory=memory)
+
+
+cuda = SimpleNamespace(
+    Device=Device,
+    Stream=Stream,
+    alloc=_alloc,
+    get_current_stream=lambda: _streams[-1],
+    memory=SimpleNamespace(OutOfMemoryError=type("OutOfMemoryError", (MemoryError,), {})),
+    runtime=SimpleNamespace(getDeviceProperties=lambda index: {"name": b"Emulated GPU"}),
+)

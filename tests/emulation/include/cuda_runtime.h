@@ -1,0 +1,128 @@
+// Just enough of CUDA to run lagfast's kernels on the CPU. Each thread of a block is a fiber that
+// runs until it must wait, in a seeded random order. So a missing barrier gives a wrong answer, and
+// device memory is plain memory that AddressSanitizer watches. A missing atomic goes unseen.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <functional>
+#include <tuple>
+#include <utility>
+
+#define __global__
+#define __device__
+#define __launch_bounds__(threads)
+#define __shared__ static  // blocks run one at a time
+
+struct dim3 {
+  unsigned x;
+  dim3(unsigned size = 1) : x(size) {}
+};
+inline dim3 threadIdx, blockIdx, blockDim, gridDim;
+
+enum cudaError_t {
+  cudaSuccess,
+  cudaErrorInvalidConfiguration,
+  cudaErrorNoKernelImageForDevice,
+  cudaErrorLaunchFailure,
+};
+enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
+enum cudaDeviceAttr { cudaDevAttrMultiProcessorCount };
+using cudaStream_t = struct Stream*;
+
+struct cudaLaunchConfig_t {
+  dim3 gridDim, blockDim;
+  cudaStream_t stream;
+};
+
+namespace emulation {
+
+// What the back end has asked of the device. Tests read and reset it through ctypes.
+struct Log {
+  int64_t synchronisations, bytes_to_host;
+  int64_t stream, calls_on_other_streams;
+  int64_t calls_until_failure;  // if positive
+};
+
+// Records a call, and fails it if the test has asked for that.
+cudaError_t call(cudaStream_t stream);
+cudaError_t run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& kernel);
+bool block_barrier(bool flag);
+// Waits for the whole warp, and returns what each lane brought.
+const uint64_t* warp_exchange(uint64_t value);
+
+}  // namespace emulation
+
+extern "C" __attribute__((visibility("default"))) emulation::Log emulation_log;
+
+template <class... Parameters, class... Arguments>
+cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
+                               Arguments&&... arguments) {
+  const std::tuple<Parameters...> copies(arguments...);
+  return emulation::run_grid(*config, [&] { std::apply(kernel, copies); });
+}
+
+inline cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
+                                   cudaStream_t stream) {
+  if (kind == cudaMemcpyDeviceToHost) emulation_log.bytes_to_host += bytes;
+  std::memcpy(to, from, bytes);
+  return emulation::call(stream);
+}
+
+inline cudaError_t cudaMemsetAsync(void* to, int value, size_t bytes, cudaStream_t stream) {
+  std::memset(to, value, bytes);
+  return emulation::call(stream);
+}
+
+inline cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  ++emulation_log.synchronisations;
+  return emulation::call(stream);
+}
+
+// One multiprocessor keeps grids small, so that small inputs already make threads loop.
+inline cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr, int) {
+  return *value = 1, cudaSuccess;
+}
+inline cudaError_t cudaGetDeviceCount(int* count) { return *count = 1, cudaSuccess; }
+inline cudaError_t cudaSetDevice(int) { return cudaSuccess; }
+inline cudaError_t cudaGetLastError() { return cudaSuccess; }
+inline const char* cudaGetErrorString(cudaError_t status) {
+  return status == cudaErrorLaunchFailure ? "threads wait for ever" : "an emulated error";
+}
+
+inline void __syncthreads() { emulation::block_barrier(false); }
+inline int __syncthreads_or(int flag) { return emulation::block_barrier(flag); }
+inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
+
+template <class T>
+T __shfl_xor_sync(unsigned, T value, int distance) {
+  return static_cast<T>(emulation::warp_exchange(value)[(threadIdx.x % 32) ^ distance]);
+}
+
+inline unsigned __ballot_sync(unsigned, bool flag) {
+  const uint64_t* flags = emulation::warp_exchange(flag);
+  unsigned ballot = 0;
+  for (int lane = 0; lane < 32; ++lane) ballot |= static_cast<unsigned>(flags[lane]) << lane;
+  return ballot;
+}
+
+template <class T, class Value>
+T atomicAdd(T* word, Value value) {
+  return std::exchange(*word, *word + value);
+}
+
+template <class T>
+T atomicMin(T* word, T value) {
+  return std::exchange(*word, T{std::min(*word, value)});
+}
+
+template <class T>
+T atomicMax(T* word, T value) {
+  return std::exchange(*word, T{std::max(*word, value)});
+}
+
+inline unsigned long long atomicCAS(unsigned long long* word, unsigned long long expected,
+                                    unsigned long long value) {
+  return std::exchange(*word, *word == expected ? value : *word);
+}
