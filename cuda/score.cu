@@ -72,9 +72,10 @@ __global__ void __launch_bounds__(kBlock)
       if (layer >= anchors->layering.layers) break;
       float layer_best = 0;
       int winner = anchors->first[layer];
+#pragma unroll 1
       for (int k = winner; k < anchors->first[layer + 1]; ++k) {
-        const float iou = size_iou(box, anchors->sizes[k]),
-                    ratio = size_ratio(box, anchors->sizes[k]);
+        const Size anchor = anchors->sizes[k];
+        const float iou = size_iou(box, anchor), ratio = size_ratio(box, anchor);
         const float score = objective.metric == Metric::iou ? iou : ratio;
         matches += ratio > objective.threshold;
         best_iou = greater(best_iou, iou);
@@ -89,12 +90,12 @@ __global__ void __launch_bounds__(kBlock)
     }
 #pragma unroll
     for (int size = 0; size < kSizeClasses; ++size) {
-      if (size != size_class(box)) continue;
-      by_size[size].boxes += 1;
-      by_size[size].recalled += matches > 0;
-      by_size[size].matches += matches;
-      by_size[size].best_iou += to_fixed(best_iou);
-      by_size[size].fitness += fixed_fitness(best, objective.threshold);
+      const unsigned is_own = size == size_class(box);
+      by_size[size].boxes += is_own;
+      by_size[size].recalled += is_own * (matches > 0);
+      by_size[size].matches += is_own * matches;
+      by_size[size].best_iou += is_own * to_fixed(best_iou);
+      by_size[size].fitness += is_own * fixed_fitness(best, objective.threshold);
     }
   }
   __syncthreads();

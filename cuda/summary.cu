@@ -45,9 +45,7 @@ __device__ bool try_add(Table table, const Cell& cell, int probes) {
   const uint64_t home = home_slot(cell.key, table.bits), mask = (uint64_t{1} << table.bits) - 1;
   for (int probe = 0; probe < probes; ++probe) {
     Cell& slot = table.slots[(home + probe) & mask];
-    // A slot's key is set once, so a stale read can only see 0, and then the swap decides.
-    uint64_t key = *static_cast<volatile uint64_t*>(&slot.key);
-    if (key == 0) key = atomicCAS(atomic(&slot.key), 0, cell.key);
+    const uint64_t key = atomicCAS(atomic(&slot.key), 0, cell.key);
     if (key != 0 && key != cell.key) continue;
     atomicAdd(atomic(&slot.count), cell.count);
     atomicAdd(atomic(&slot.w_sum), cell.w_sum);

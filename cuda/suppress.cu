@@ -1,6 +1,7 @@
 // Greedy suppression is serial only in that a box waits for the better boxes that it overlaps. One
 // block per image settles a span of candidates, a tile at a time. Then the whole grid drops every
 // later box that the span's survivors suppress, so that little is left for the next span.
+#include "support/interrupt.h"
 #include "suppress.cuh"
 #include "threads.cuh"
 
@@ -12,7 +13,7 @@ constexpr int kWords = kTile / kWarp;
 constexpr int kSpan = 4 * kTile;
 
 template <class T>
-struct Entrant {
+struct alignas(16) Entrant {
   Box<T> box;
   int64_t label;
 };
@@ -22,10 +23,24 @@ __device__ Entrant<T> entrant_at(const Contest<T>& contest, int position) {
   return {contest.boxes[position], contest.labels[position]};
 }
 
-// Most pairs do not touch, and are spared the division.
+// Which of the first `count` of 32 `others` clash with `own`, as bits. Most pairs do not even
+// touch, and a first pass with no branch and no division rules those out.
 template <class T>
-__device__ bool clash(const Entrant<T>& a, const Entrant<T>& b, T cutoff) {
-  return shared_area(a.box, b.box) > 0 && a.label == b.label && iou_of(a.box, b.box) > cutoff;
+__device__ unsigned rivals_among(const Entrant<T>* others, int count, const Entrant<T>& own,
+                                 T cutoff) {
+  if (count <= 0) return 0;
+  unsigned touching = 0, rivals = 0;
+#pragma unroll
+  for (int k = 0; k < kWarp; ++k) {
+    const Box<T> a = own.box, b = others[k].box;
+    if ((a.x1 < b.x2) & (b.x1 < a.x2) & (a.y1 < b.y2) & (b.y1 < a.y2)) touching |= 1u << k;
+  }
+  if (count < kWarp) touching &= (1u << count) - 1;
+  for (; touching != 0; touching &= touching - 1) {
+    const int k = __ffs(static_cast<int>(touching)) - 1;
+    if (others[k].label == own.label && iou_of(own.box, others[k].box) > cutoff) rivals |= 1u << k;
+  }
+  return rivals;
 }
 
 // The functions below hold barriers, so every thread of the block calls them.
@@ -36,10 +51,13 @@ __device__ bool survives(bool alive, const Entrant<T>& own, const Contest<T>& co
                          const int* kept, int count, T cutoff, Entrant<T>* tile /* shared */) {
   for (int base = 0; base < count; base += kTile) {
     const int length = lesser(kTile, count - base);
-    if (thread_index() < length)
+    if (thread_index() < length) {
       tile[thread_index()] = entrant_at(contest, kept[base + thread_index()]);
+    }
     __syncthreads();
-    for (int k = 0; k < length && alive; ++k) alive = !clash(own, tile[k], cutoff);
+    for (int k = 0; k < length && alive; k += kWarp) {
+      alive = rivals_among(tile + k, length - k, own, cutoff) == 0;
+    }
     __syncthreads();
   }
   return alive;
@@ -70,13 +88,11 @@ __device__ bool settle(const Entrant<T>* tile, int length, T cutoff, unsigned* k
                        unsigned* open_words) {
   const int own = thread_index();
   bool open = own < length, kept = false;
-  unsigned rivals[kWords] = {};
-#pragma unroll
+  const int better = open ? own : 0;
+  unsigned rivals[kWords];
+#pragma unroll 1
   for (int word = 0; word < kWords; ++word) {
-    const int better = open ? lesser(kWarp, own - word * kWarp) : 0;
-    for (int bit = 0; bit < better; ++bit) {
-      rivals[word] |= unsigned{clash(tile[own], tile[word * kWarp + bit], cutoff)} << bit;
-    }
+    rivals[word] = rivals_among(tile + word * kWarp, better - word * kWarp, tile[own], cutoff);
   }
   while (__syncthreads_or(open)) {
     const unsigned kept_ballot = __ballot_sync(kAllLanes, kept);
@@ -125,8 +141,9 @@ __global__ void __launch_bounds__(kTile)
     __syncthreads();
     const bool wins = settle(tile, place.total, cutoff, words[0], words[1]);
     const Rank winner = rank_among(wins, words[0]);
-    if (wins && count + winner.before < limit)
+    if (wins && count + winner.before < limit) {
       kept[count + winner.before] = positions[thread_index()];
+    }
     count = lesser(count + winner.total, limit);
     __syncthreads();
   }
@@ -167,6 +184,7 @@ std::vector<int> suppress(Queue& queue, const Contest<T>& contest, const std::ve
   const T cutoff = cutoff_for<T>(threshold);
   int* settled = queue.scratch<int>(images);
   for (int64_t from = 0; from < longest; from += span) {
+    poll_interrupt();
     const int64_t to = std::min<int64_t>(from + span, longest);
     const int tiles = static_cast<int>(divide_up(longest - to, kTile));
     queue.launch(settle_span<T>, images, kTile, contest, from, to, cutoff, limit, settled);

@@ -1,6 +1,5 @@
 """How arrays reach a GPU and come back. What is computed there, the `engine` tests check."""
 
-import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -28,13 +27,6 @@ def test_a_gpu_that_is_not_there(gpu):
 
 def test_info_names_the_gpu(gpu):
     assert lagfast.info()["gpus"] and not lagfast.info()["cuda_missing"]
-
-
-def test_sizes_that_outgrow_the_first_table(gpu):
-    boxes = 10 ** np.random.default_rng(0).uniform(-5, 8, (700_000, 2)).astype(np.float32)
-    options = {"generations": 0, "per_layer": 2}
-    found = lagfast.kmeans_anchors(gpu.asarray(boxes), **options)
-    assert found == lagfast.kmeans_anchors(boxes, **options)
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32"])

@@ -93,6 +93,7 @@ inline const char* cudaGetErrorString(cudaError_t status) {
 
 inline void __syncthreads() { emulation::block_barrier(false); }
 inline int __syncthreads_or(int flag) { return emulation::block_barrier(flag); }
+inline int __ffs(int bits) { return __builtin_ffs(bits); }
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 
 template <class T>
