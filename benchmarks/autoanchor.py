@@ -11,7 +11,8 @@ import numpy as np
 
 import lagfast.autoanchor
 import plain
-from harness import Row, check, peer, quiet, timed
+from answers import check
+from harness import Row, peer, quiet, timed
 from inputs import COCO_ANCHORS, STRIDES, load_dataset
 
 
@@ -30,21 +31,21 @@ def run(options: Namespace) -> Iterator[Row]:
         module.check_anchors(dataset, model=SimpleNamespace(model=[head]), thr=4.0, imgsz=640)
         return head.anchors.numpy() * STRIDES[:, None, None]
 
-    def race(work: Any) -> tuple[float, float, np.ndarray, np.ndarray]:
+    def both(work: Any) -> tuple[float, float, np.ndarray, np.ndarray]:
         np.random.seed(0)
         with quiet():
             seconds, ours = timed(lambda: work(lagfast.autoanchor))
             peer_seconds, theirs = timed(lambda: work(yolov5))
         return seconds, peer_seconds, ours, theirs
 
-    seconds, peer_seconds, *answers = race(check_anchors)
+    seconds, peer_seconds, *answers = both(check_anchors)
     stock, ours, theirs = (lagfast.evaluate(boxes, a, 640).bpr for a in (COCO_ANCHORS, *answers))
     check(ours > stock or stock > 0.98, "check_anchors did not raise the recall")
     note = f"recall {stock:.4f} to {ours:.4f}, peer {theirs:.4f}"
     target = 500 if stock <= 0.98 else None  # otherwise neither has searched
     yield Row("`check_anchors`", len(boxes), seconds, {"YOLOv5": peer_seconds}, target, note=note)
 
-    seconds, peer_seconds, *answers = race(lambda module: module.kmean_anchors(dataset, 9, 640))
+    seconds, peer_seconds, *answers = both(lambda module: module.kmean_anchors(dataset, 9, 640))
     ours, theirs = (plain.ratio_fitness(boxes[boxes.max(1) >= 2], a) for a in answers)
     check(ours >= theirs, "kmean_anchors is less fit than the peer")
     note = f"fitness {ours:.4f}, peer {theirs:.4f}"

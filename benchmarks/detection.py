@@ -7,10 +7,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 import lagfast
-from harness import Row, check, peer, race, timed
+from answers import check, check_detections
+from harness import Row, peer, race, timed
 from inputs import COCO_ANCHORS, STRIDES, load_heads
 
 # The settings of inference and of validation, and the targets for detect and for NMS alone.
@@ -49,7 +48,7 @@ def run(options: Namespace) -> Iterator[Row]:
             ),
         ):
             peers, answers = race({"": ours, "YOLOv5": theirs})
-            note = compare(answers[""][0].numpy(), answers["YOLOv5"][0].numpy())
+            note = check_detections(answers[""][0].numpy(), answers["YOLOv5"][0].numpy())
             yield Row(f"{work}, {name}", count, peers.pop(""), peers, target, note=note)
 
 
@@ -61,10 +60,3 @@ def stock_head(torch: Any) -> Any:
     head.anchors /= head.stride[:, None, None]
     head.eval()
     return torch.inference_mode()(lambda heads: head(list(heads))[0])
-
-
-def compare(found: np.ndarray, expected: np.ndarray) -> str:
-    """The peer shifts boxes by class, which rounds them and can change a row or so."""
-    same = int(np.isclose(found[:, None], expected, rtol=1e-5, atol=1e-3).all(2).any(1).sum())
-    check(same >= 0.99 * max(len(found), len(expected)), "the detections differ from the peer's")
-    return f"{same} of {len(expected)} rows alike"

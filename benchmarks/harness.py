@@ -44,7 +44,7 @@ def race(
     """Each work's median time, and its answer.
 
     They take turns, so that a change in the machine's speed falls on all alike. The first run of
-    each only warms up, unless it takes over two seconds, and then it is the only one.
+    each only warms up, unless it takes over five seconds, and then it is the only one.
     """
 
     def once(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -55,7 +55,7 @@ def race(
         return time.perf_counter() - start, answer
 
     first = {name: once(work) for name, work in works.items()}
-    times: dict[str, list[float]] = {name: [] for name in works if first[name][0] <= 2}
+    times: dict[str, list[float]] = {name: [] for name in works if first[name][0] <= 5}
     for _ in range(ROUNDS):
         for name, own in times.items():
             deadline = time.perf_counter() + SECONDS_PER_TURN
@@ -66,16 +66,9 @@ def race(
     return seconds, {name: answer for name, (_, answer) in first.items()}
 
 
-def timed(
-    work: Callable[[], Any], synchronise: Callable[[], Any] = lambda: None
-) -> tuple[float, Any]:
-    seconds, answers = race({"": work}, synchronise)
+def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    seconds, answers = race({"": work})
     return seconds[""], answers[""]
-
-
-def check(condition: Any, what: str) -> None:
-    if not condition:
-        raise SystemExit(f"wrong answer: {what}")
 
 
 @functools.cache

@@ -10,7 +10,8 @@ import numpy as np
 
 import lagfast
 import plain
-from harness import Row, check, peer, timed
+from answers import check
+from harness import Row, peer, timed
 from inputs import aerial_sizes
 from lagfast import _core
 

@@ -16,7 +16,8 @@ from types import SimpleNamespace
 import numpy as np
 
 import lagfast
-from harness import Row, check, in_new_process, peer, quiet, timed
+from answers import check
+from harness import Row, in_new_process, peer, quiet, timed
 
 IMAGES, BOXES_PER_IMAGE, ANNOTATIONS = 100_000, 7, 1_000_000
 

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 import lagfast
-from harness import Row, check, in_new_process, peer, race, timed
+from answers import check
+from harness import Row, in_new_process, peer, race, timed
 from inputs import dense_scene
 
 THRESHOLD = 0.5

@@ -1,4 +1,4 @@
-"""Writes the results as a table, as JSON and as a chart."""
+"""Writes the results as a table and as JSON."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 import lagfast
-from harness import Row, peer
+from harness import Row
 
-PEERS = ("numpy", "torch", "torchvision", "yolov5", "opencv-python", "lsnms", "powerboxes")
+PEERS = ("numpy", "torch", "torchvision", "yolov5", "opencv-python", "lsnms", "powerboxes", "scipy")
 
 
 def hardware() -> dict[str, Any]:
@@ -76,23 +76,3 @@ def save(results: dict[str, list[Row]], folder: Path) -> None:
         if rows:
             lines += ["", f"### {name}", "", HEADER, *map(table_row, rows)]
     (folder / "results.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
-    draw([row for rows in results.values() for row in rows], folder / "results.png")
-
-
-def draw(rows: list[Row], path: Path) -> None:
-    compared = [row for row in rows if row.ratio]
-    shown = [row for row in compared if row.target] or compared
-    if not shown or not (figures := peer("matplotlib.figure")):
-        return
-    figure = figures.Figure(figsize=(10, 1 + 0.26 * len(shown)), layout="constrained")
-    axes = figure.subplots()
-    places = range(len(shown))
-    bars = axes.barh(places, [row.ratio for row in shown], color="#3b7cb8", log=True)
-    axes.bar_label(bars, [times(row.ratio or 0) for row in shown], padding=4, fontsize=8)
-    axes.scatter([row.target for row in shown], places, marker="|", color="black", label="target")
-    labels = [f"{row.work.replace('`', '')} ({row.boxes:,}, {row.device})" for row in shown]
-    axes.set_yticks(places, labels, fontsize=8)
-    axes.set(xlabel="times as fast as the fastest peer", ylim=(len(shown), -1))
-    axes.margins(x=0.1)
-    axes.legend(loc="lower right")
-    figure.savefig(path, dpi=100)

@@ -6,10 +6,11 @@ import argparse
 import importlib
 from pathlib import Path
 
+import charts
 import report
 from harness import Row
 
-SECTIONS = ("search", "autoanchor", "kernels", "loading", "nms", "detection")
+SECTIONS = ("search", "autoanchor", "kernels", "loading", "nms", "detection", "scaling")
 
 
 def main() -> None:
@@ -29,6 +30,7 @@ def main() -> None:
             print(report.table_row(row), flush=True)
             results[section].append(row)
         report.save(results, options.out)
+    charts.save(results, options.out)
     print(f"\nSaved in {options.out}")
 
 

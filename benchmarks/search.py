@@ -11,7 +11,8 @@ import numpy as np
 
 import lagfast
 import plain
-from harness import Row, check, in_new_process, peer, quiet, timed
+from answers import check, check_layers
+from harness import Row, in_new_process, peer, quiet, timed
 from inputs import aerial_sizes, load_dataset
 
 
@@ -50,13 +51,3 @@ def run(options: Namespace) -> Iterator[Row]:
             _, megabytes = in_new_process(setup, "lagfast.layered_anchors(boxes)")
             row.note = f"{megabytes:.0f} MB beyond the input"
         yield row
-
-
-def check_layers(boxes: np.ndarray, found: lagfast.Anchors) -> None:
-    diagonal = np.hypot(*boxes.T)
-    for layer, anchors in zip(found.report.layers, found, strict=True):
-        low, high = layer.diagonal_range
-        if layer.fitness is not None:
-            own = boxes[(low < diagonal) & (diagonal < high)]
-            [expected] = plain.fitness(np, own, [anchors])
-            check(abs(layer.fitness - expected) < 1e-3, f"the fitness at stride {layer.stride}")
