@@ -67,7 +67,7 @@ struct Rank {
   int before, total;
 };
 
-// Counts the threads whose flag is set.
+// Counts the threads whose flag is set. A barrier must pass before `words` is written again.
 __device__ Rank rank_among(bool flag, unsigned* words /* shared, (kWords,) */) {
   const unsigned ballot = __ballot_sync(kAllLanes, flag);
   if (lane_index() == 0) words[warp_index()] = ballot;
@@ -77,7 +77,6 @@ __device__ Rank rank_among(bool flag, unsigned* words /* shared, (kWords,) */) {
     rank.total += __popc(words[word]);
     if (word < warp_index()) rank.before += __popc(words[word]);
   }
-  __syncthreads();
   return rank;
 }
 
