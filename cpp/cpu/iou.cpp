@@ -10,7 +10,9 @@ namespace {
 template <class Fill>
 void fill_rows(int64_t rows, int64_t columns, const Fill& fill) {
   if (columns == 0) return;
-  parallel_slices(rows, divide_up(1 << 19, columns), thread_count(),
+  // Several huge pages to a slice where possible, so that two threads seldom fault on the same one.
+  const int64_t slice = std::clamp<int64_t>(rows * columns / thread_count(), 1 << 19, 1 << 21);
+  parallel_slices(rows, divide_up(slice, columns), thread_count(),
                   [&](int64_t begin, int64_t end, int) { fill(begin, end); });
 }
 

@@ -190,7 +190,8 @@ int64_t keep_in_tree(const TreeView<T>& tree, const uint32_t* places, uint32_t b
 template <class T>
 void box_iou(const Box<T>* rows, int64_t row_count, const Box<T>* columns, int64_t column_count,
              T* __restrict ious) {
-  constexpr int kWidth = 1024;
+  // Wide, since writing the result takes longer than computing it, and is quickest in long runs.
+  constexpr int kWidth = 16384 / sizeof(T);
   BoxColumns<T, kWidth> tile;
   for (int64_t first = 0; first < column_count; first += kWidth) {
     const int width = static_cast<int>(lesser<int64_t>(kWidth, column_count - first));
