@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import json
 import platform
 import re
@@ -16,6 +17,7 @@ from harness import Row
 PEERS = ("numpy", "torch", "torchvision", "yolov5", "opencv-python", "lsnms", "powerboxes", "scipy")
 
 
+@functools.cache
 def hardware() -> dict[str, Any]:
     cpuinfo = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None

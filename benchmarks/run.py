@@ -29,7 +29,7 @@ def main() -> None:
         for row in importlib.import_module(section).run(options):
             print(report.table_row(row), flush=True)
             results[section].append(row)
-        report.save(results, options.out)
+            report.save(results, options.out)  # so that a run that is cut short leaves its rows
     charts.save(results, options.out)
     print(f"\nSaved in {options.out}")
 

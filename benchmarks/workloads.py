@@ -47,7 +47,7 @@ def workloads(options: Namespace) -> Iterator[Workload]:
     for make in (wh_iou, ratio_kmeans, fitness, layered_anchors):
         yield from (make(sizes[:count]) for count in counts)
     for make in (box_iou, nms, batched_nms):
-        yield from (make(*dense_scene(count)) for count in counts if count <= 10**7)
+        yield from (make(*dense_scene(count)) for count in counts if count <= 10**6)
     heads = load_heads(options.heads)
     for make in (decode, non_max_suppression, detect):
         for images in BATCHES:

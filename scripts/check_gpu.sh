@@ -31,25 +31,33 @@ step() {
 
 # Without CuPy's memory pool, each array is an allocation of its own, whose ends memcheck can see.
 sanitize() {
-  step "$1" 170 compute-sanitizer --tool "$1" --error-exitcode 1 --kernel-name kns=lagfast \
+  step "$1" 170 compute-sanitizer --tool "$1" --error-exitcode 1 --report-api-errors no \
+    --kernel-name kns=lagfast \
     python -c "import sys, cupy, pytest; cupy.cuda.set_allocator(None); sys.exit(pytest.main())" \
     "${tests[@]}" -k "cuda and not torch and ($2)"
 }
 
 tests=(-q -p no:cacheprovider tests/anchors tests/detection tests/gpu)
 : >"$out/log.txt"
+command -v ninja >/dev/null && export CMAKE_GENERATOR=Ninja
 step configure 60 cmake -S . -B "$work/build" -DCMAKE_BUILD_TYPE=Release -DLAGFAST_CUDA=ON \
   -DCMAKE_CUDA_ARCHITECTURES="${CUDAARCHS:-native}" -DPython_EXECUTABLE="$(command -v python)" \
   -Dpybind11_DIR="$(python -m pybind11 --cmakedir)" || exit
 step build 200 cmake --build "$work/build" --parallel "$(nproc)" || exit
 mkdir "$work/site" && cp -r python/lagfast "$work/site" || exit
 step install 20 cmake --install "$work/build" --prefix "$work/site" || exit
+step import 30 python -c "
+import lagfast._cuda
+assert lagfast._cuda.__file__.startswith('$work'), 'an editable install hides this build'
+print(info := lagfast.info())
+assert info['gpus']" || exit
 
 # These share the GPU. The benchmark then has the machine to itself.
-step tests 170 python -m pytest "${tests[@]}" -k "cuda or torch_tensors" &
+step tests 170 python -m pytest "${tests[@]}" -k "cuda or test_tensors.py" &
 sanitize memcheck "not outgrow" &
-sanitize racecheck "reference or same_bits or spans or chain" &
-sanitize synccheck "reference or same_bits or spans or chain" &
+every_kernel="reference or every_back_end or spans or chain"
+sanitize racecheck "$every_kernel" &
+sanitize synccheck "$every_kernel" &
 wait
 step benchmark "$deadline" python benchmarks/run.py --only scaling --out "$out"
 

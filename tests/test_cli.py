@@ -79,7 +79,7 @@ def test_plot_takes_any_name_as_text(run, tmp_path):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ("--img-size 0", "I must be"),
+        ("--img-size 0", "--img-size"),
         ("--img-size big", "whole numbers"),
         ("--per-layer 4 2 3 --export yolov5", "same number"),
         ("--classes boat", "no class 'boat'"),
@@ -102,3 +102,22 @@ def test_control_characters_do_not_reach_the_terminal(run):
 def test_info_as_a_program():
     output = subprocess.check_output([sys.executable, "-m", "lagfast", "info", "--json"])
     assert json.loads(output)["version"] == lagfast.__version__
+
+
+def test_a_darknet_cfg_brings_its_input_size(run, tmp_path):
+    text = configs.darknet(configs.COARSE_FIRST).replace("width=64", "width=1280")
+    config = put(tmp_path / "a.cfg", text.replace("height=64", "height=704"))
+    assert "1280x704" in run("anchors", SAMPLE, "--write", config)[2]
+    checked = json.loads(run("check", SAMPLE, "--anchors", config, "--json")[1])
+    assert checked["anchors"] == lagfast.layered_anchors(SAMPLE, (1280, 704)).tolist()
+
+
+def test_options_in_the_order_that_people_type_them(run):
+    tidy = run("anchors", SAMPLE, "--img-size", 640, "--classes", "car", "truck")
+    assert run("anchors", "--img", 640, "--classes", "car", "truck", SAMPLE) == tidy
+    assert run("anchors", "--classes", "car")[0] == run("anchors", SAMPLE, "--write", "")[0] == 2
+
+
+def test_a_result_is_evaluated_as_it_was_resized():
+    found = lagfast.layered_anchors(SAMPLE, resize="stretch", generations=0)
+    assert lagfast.evaluate(SAMPLE, found) == found.report

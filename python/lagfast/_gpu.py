@@ -77,6 +77,9 @@ class Gpu:
 
     def __enter__(self) -> Gpu:
         with ExitStack() as stack:
+            if self._follows_torch:
+                # PyTorch keeps its own idea of the current device, and exports only from that one.
+                stack.enter_context(sys.modules["torch"].cuda.device(self._index))
             stack.enter_context(self.xp.cuda.Device(self._index))
             if self._follows_torch:
                 stack.enter_context(self._torch_stream())

@@ -11,9 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _checks
-from ._settings import checked_input_size
-
-RESIZE_RULES = ("letterbox", "stretch", "long-short", "none")
+from ._settings import RESIZE_RULES, checked_input_size
 
 ZERO_SIZE = "zero size"
 IGNORED = "crowd or ignored"
@@ -44,6 +42,8 @@ class Labels:
     skipped: dict[str, int]
     """How many were left out, for each reason."""
     format: str
+    split: str | None = None
+    """The split that was read, if the path holds splits."""
 
     def __len__(self) -> int:
         return len(self.wh)
@@ -90,7 +90,8 @@ class Labels:
 
     def __repr__(self) -> str:
         images = np.count_nonzero(np.bincount(self.image))
-        found = f"{len(self):,} boxes in {images:,} images ({self.format})"
+        split = f", {self.split} split" if self.split else ""
+        found = f"{len(self):,} boxes in {images:,} images ({self.format}{split})"
         return found + skipped_text(self.skipped)
 
     def _class_keys(self, wanted: int | str) -> list[int]:

@@ -15,13 +15,28 @@ FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 
 def box_iou(boxes1: Array, boxes2: Array, fmt: str = "xyxy") -> Array:
-    """The (N, M) IoU of every pair. `fmt` is "xyxy", "xywh" (from the corner) or "cxcywh"."""
+    """The (..., N, M) IoU of every pair from (..., N, 4) and (..., M, 4) boxes.
+
+    `fmt` is "xyxy", "xywh" (from the corner) or "cxcywh".
+    """
     _checks.choice("fmt", fmt, ("xyxy", "xywh", "cxcywh"))
     with select(boxes1) as device:
-        pair = _boxes(device, "boxes1", boxes1), _boxes(device, "boxes2", boxes2)
+        pair = _boxes(device, "boxes1", boxes1, True), _boxes(device, "boxes2", boxes2, True)
         dtype = np.result_type(pair[0].dtype, pair[1].dtype)
         rows, columns = (device.pack(_corners(device, boxes, fmt), dtype) for boxes in pair)
-        return device.give(device.engine.box_iou(rows, columns, dtype.itemsize == 8), boxes1)
+        return device.give(_all_pairs(device, rows, columns), boxes1)
+
+
+def _all_pairs(device: Device, rows: Array, columns: Array) -> Array:
+    is_double = rows.itemsize == 8
+    if rows.ndim == columns.ndim == 2:
+        return device.engine.box_iou(rows, columns, is_double)
+    batch = np.broadcast_shapes(rows.shape[:-2], columns.shape[:-2])
+    rows, columns = (device.xp.broadcast_to(a, batch + a.shape[-2:]) for a in (rows, columns))
+    ious = device.xp.empty((*batch, rows.shape[-2], columns.shape[-2]), rows.dtype)
+    for index in np.ndindex(batch) if all(ious.shape) else ():
+        ious[index] = device.engine.box_iou(rows[index], columns[index], is_double)
+    return ious
 
 
 def nms(boxes: Array, scores: Array, iou_threshold: float) -> Array:
@@ -53,10 +68,14 @@ def _suppress(boxes: Array, scores: Array, idxs: Array, iou_threshold: float) ->
         return device.give(kept, boxes)
 
 
-def _boxes(device: Device, name: str, value: Any) -> Array:
+def _boxes(device: Device, name: str, value: Any, batched: bool = False) -> Array:
     array = device.take(name, value)
     shape = array.shape
-    if len(shape) != 2 or shape[1] != 4 or shape[0] > MAX_BOXES:
+    if (
+        not (len(shape) == 2 or (batched and len(shape) > 2))
+        or shape[-1] != 4
+        or shape[-2] > MAX_BOXES
+    ):
         if shape != (0,):
             raise ValueError(f"{name} must have shape (N, 4) with N below 2**31, not {shape}")
         array = array.reshape(0, 4)
@@ -73,6 +92,8 @@ def _one_per_box(device: Device, name: str, value: Array, boxes: Array) -> Array
 
 
 def _labels(device: Device, idxs: Array, boxes: Array) -> Array:
+    if str(getattr(idxs, "dtype", "")).endswith("bool"):
+        idxs = idxs + 0
     labels = _one_per_box(device, "idxs", idxs, boxes)
     if labels.dtype.kind == "f":
         # Equal floats have equal bits, once -0 has become 0.
@@ -83,6 +104,6 @@ def _labels(device: Device, idxs: Array, boxes: Array) -> Array:
 def _corners(device: Device, boxes: Array, fmt: str) -> Array:
     if fmt == "xyxy":
         return boxes
-    point, size = boxes[:, :2], boxes[:, 2:]
+    point, size = boxes[..., :2], boxes[..., 2:]
     ends = (point, point + size) if fmt == "xywh" else (point - size / 2, point + size / 2)
-    return device.xp.concatenate(ends, axis=1)
+    return device.xp.concatenate(ends, axis=-1)

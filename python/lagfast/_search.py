@@ -14,7 +14,7 @@ from ._anchors import Anchors
 from ._arrays import Array
 from ._datasets import load_labels
 from ._devices import Device, select
-from ._labels import RESIZE_RULES, ZERO_SIZE, Labels
+from ._labels import ZERO_SIZE, Labels
 from ._report import Report, measure
 from ._settings import Settings, checked_settings, checked_strides
 from ._sizes import Layer, Sizes, anchor_layers, box_sizes
@@ -56,10 +56,10 @@ def layered_anchors(
         box_format: "xyxy" or "xywh", if `boxes` has four columns.
         resize: How a dataset's images reach `I`: "letterbox", "stretch", "long-short" or "none".
     """
-    settings = checked_settings(I, b, strides, per_layer, metric, threshold)
+    settings = checked_settings(I, b, strides, per_layer, metric, threshold, resize)
     effort = checked_effort(generations, seed)
     with select(boxes, device) as chosen:
-        sizes = _input_sizes(chosen, boxes, settings, box_format, resize)
+        sizes = _input_sizes(chosen, boxes, settings, box_format)
         return Anchors(measure(sizes, search("lag", sizes, settings, *effort), settings))
 
 
@@ -82,10 +82,10 @@ def kmeans_anchors(
 
     The arguments are those of `layered_anchors`. Here `b` shapes only the report.
     """
-    settings = checked_settings(I, b, strides, per_layer, metric, threshold)
+    settings = checked_settings(I, b, strides, per_layer, metric, threshold, resize)
     effort = checked_effort(generations, seed)
     with select(boxes, device) as chosen:
-        sizes = _input_sizes(chosen, boxes, settings, box_format, resize)
+        sizes = _input_sizes(chosen, boxes, settings, box_format)
         return Anchors(measure(sizes, search("kmeans", sizes, settings, *effort), settings))
 
 
@@ -100,7 +100,7 @@ def evaluate(
     threshold: float | None = None,
     device: Any = None,
     box_format: str | None = None,
-    resize: str = "letterbox",
+    resize: str | None = None,
 ) -> Report:
     """Report how well `anchors` serve `boxes`.
 
@@ -129,9 +129,10 @@ def evaluate(
         [len(layer) for layer in layers],
         own.metric if metric is None else metric,
         own.threshold if threshold is None else threshold,
+        own.resize if resize is None else resize,
     )
     with select(boxes, device) as chosen:
-        sizes = _input_sizes(chosen, boxes, settings, box_format, resize)
+        sizes = _input_sizes(chosen, boxes, settings, box_format)
         return measure(sizes, layers, settings)
 
 
@@ -175,16 +176,13 @@ def _deal_evenly(pairs: Layer, strides: Sequence[int]) -> list[Layer]:
     return [ranked[sorted(strides).index(stride)] for stride in strides]
 
 
-def _input_sizes(
-    device: Device, boxes: Array, settings: Settings, box_format: str | None, resize: str
-) -> Sizes:
-    _checks.choice("resize", resize, RESIZE_RULES)
+def _input_sizes(device: Device, boxes: Array, settings: Settings, box_format: str | None) -> Sizes:
     if isinstance(boxes, (str, os.PathLike)):
         boxes = load_labels(boxes)
     if not isinstance(boxes, Labels):
         return box_sizes(device, boxes, box_format).require_some(in_pixels=True)
     if box_format is not None:
         raise ValueError("box_format is for arrays: a dataset knows its own")
-    sizes = box_sizes(device, boxes.resized(settings.input_size, resize))
+    sizes = box_sizes(device, boxes.resized(settings.input_size, settings.resize))
     skipped = sizes.skipped + boxes.skipped.get(ZERO_SIZE, 0)
     return dataclasses.replace(sizes, skipped=skipped).require_some(in_pixels=False)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from . import _checks, _core
 
 METRICS = ("iou", "ratio")
+RESIZE_RULES = ("letterbox", "stretch", "long-short", "none")
 MAX_INPUT_SIDE = 2**20
 MAX_STRIDE = 4096
 
@@ -22,6 +23,8 @@ class Settings:
     per_layer: tuple[int, ...]
     metric: str
     threshold: float
+    resize: str = field(default="letterbox", compare=False)
+    """How a dataset's images reach the input size. Arrays of boxes are already there."""
 
     @property
     def fine_to_coarse(self) -> list[int]:
@@ -44,7 +47,13 @@ class Settings:
 
 
 def checked_settings(
-    I: Any, b: Any, strides: Any, per_layer: Any, metric: Any, threshold: Any
+    I: Any,
+    b: Any,
+    strides: Any,
+    per_layer: Any,
+    metric: Any,
+    threshold: Any,
+    resize: Any = "letterbox",
 ) -> Settings:
     strides = checked_strides(strides)
     counts = _checks.one_or_each("per_layer", per_layer, len(strides))
@@ -54,6 +63,7 @@ def checked_settings(
         strides,
         tuple(_checks.integer("per_layer", n, 1, _core.MAX_PER_LAYER) for n in counts),
         *checked_objective(metric, threshold),
+        _checks.choice("resize", resize, RESIZE_RULES),
     )
 
 

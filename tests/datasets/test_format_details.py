@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from PIL import Image
@@ -194,3 +195,44 @@ def test_csv_as_spreadsheets_save_it(tmp_path, change):
 def test_bad_csv(tmp_path, text, cause):
     with pytest.raises(FileContentError, match=cause):
         load_labels(put(tmp_path / "a.csv", text))
+
+
+def test_pose_rows_are_not_taken_for_polygons(yolo_file):
+    with pytest.raises(FileContentError, match=r"line 1.*kpt_shape"):
+        load_labels(yolo_file("0 .5 .5 .1 .2" + " .5 .5 2" * 4))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text.replace("<annotation>", '<annotation xmlns="urn:voc">'),
+        lambda text: text.replace("annotation>", "annotations>"),
+        lambda text: text.replace("<object>", "<all><object>").replace(
+            "</object>", "</object></all>"
+        ),
+        lambda text: re.sub(r"(?s)</object>\s*<object>.*?</name>", "", text),
+    ],
+    ids=["namespace", "root", "wrapped", "two boxes"],
+)
+def test_voc_dialects(tmp_path, change):
+    clean = writers.voc_text(*SMALL[0])
+    assert change(clean) != clean
+    assert sizes(put(tmp_path / "a.xml", change(clean))) == sizes(put(tmp_path / "b.xml", clean))
+
+
+def test_coco_as_python_dumps_it(tmp_path):
+    box = {"bbox": [0, 0, 5, 6], "area": float("nan"), "score": -float("inf")}
+    assert sizes(coco_file(tmp_path, box)) == [[5, 6]]
+    with pytest.raises(FileContentError, match=r"annotations\[0\]"):
+        load_labels(coco_file(tmp_path, {"bbox": [0, 0, 5, float("nan")]}))
+
+
+@pytest.mark.parametrize("row", ["6,7,16,27,11,21", "6.1,7.1,16.1,27.1,10,20"])
+def test_csv_sizes_that_are_nearly_the_boxs(tmp_path, row):
+    with pytest.raises(FileContentError, match="each box's"):
+        load_labels(put(tmp_path / "a.csv", f"xmin,ymin,xmax,ymax,width,height\n{row}"))
+
+
+def test_csv_of_whole_images_and_a_class_named_total(tmp_path):
+    text = "class,file,xmin,ymin,xmax,ymax,width,height\ntotal,a,0,0,9,8,9,8\nsum,b,0,0,7,6,7,6"
+    assert sizes(put(tmp_path / "a.csv", text)) == [[9, 8], [7, 6]]

@@ -1,12 +1,15 @@
 import io
+import json
 
 import pytest
 from numpy.testing import assert_allclose
 
 import lagfast
+from lagfast import load_labels
 from lagfast._datasets import progress
 from support import writers
 from support.data import COCO_ANCHORS
+from support.writers import put
 
 
 @pytest.fixture
@@ -65,3 +68,22 @@ def test_progress_shows_only_on_a_terminal(labels, tmp_path, monkeypatch, termin
     monkeypatch.setattr(progress, "QUIET_SECONDS", -1)
     lagfast.load_labels(tmp_path)
     assert ("Reading labels" in stream.getvalue()) == terminal
+
+
+@pytest.mark.parametrize("classes", [("1", "2", "10", ""), ("1.0", "2.0", "10.0", "car")])
+def test_numbered_classes_keep_their_numbers_among_others(tmp_path, classes):
+    rows = [f"99,99,0,0,5,5,{name}" for name in classes]
+    text = "\n".join(["width,height,xmin,ymin,xmax,ymax,class", *rows])
+    assert load_labels(put(tmp_path / "a.csv", text)).cls.tolist() == [1, 2, 10, 11]
+
+
+def test_coco_files_that_number_their_classes_differently(tmp_path):
+    for name, side in (("car", 5), ("ship", 50)):
+        document = {
+            "images": [{"id": 0, "width": 99, "height": 99}],
+            "annotations": [{"image_id": 0, "category_id": 1, "bbox": [0, 0, side, side]}],
+            "categories": [{"id": 1, "name": name}],
+        }
+        put(tmp_path / f"{name}.json", json.dumps(document))
+    labels = load_labels(tmp_path)
+    assert [labels.select(name).wh.tolist() for name in ("car", "ship")] == [[[5, 5]], [[50, 50]]]

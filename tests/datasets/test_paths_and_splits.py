@@ -136,3 +136,61 @@ def test_a_pipe_is_not_waited_for(root):
     assert len(load_labels(root)) == 2
     with pytest.raises(ValueError, match="not a regular file"):
         load_labels(root / "labels" / "train" / "background.txt")
+
+
+@pytest.mark.parametrize("where", ["data", "elsewhere/configs"])
+def test_paths_from_the_trainers_root(root, where, monkeypatch):
+    if where != "data":
+        monkeypatch.chdir(root)
+    assert len(load_labels(put(root / where / "mine.yaml", "train: ./images/train"))) == 2
+
+
+def test_a_missing_dataset_is_not_replaced_by_what_lies_beside_its_yaml(root):
+    with pytest.raises(FileNotFoundError):
+        load_labels(put(root / "mine.yaml", "path: ../datasets/mine\ntrain: images"))
+
+
+@pytest.mark.parametrize("format", ["yolo", "voc", "coco"])
+def test_train_may_be_a_class_of_vehicle(tmp_path, format):
+    for name in ("bus", "train"):
+        FORMATS[format](tmp_path / name, SMALL)
+    with pytest.raises(FileContentError, match=r"bus.*'train' or to 'all'"):
+        load_labels(tmp_path)
+    assert [len(load_labels(tmp_path, split=split)) for split in ("train", "all")] == [3, 6]
+
+
+def test_the_chosen_split_is_shown(root):
+    assert "train split" in repr(load_labels(root)) and load_labels(root / "images").split is None
+
+
+@pytest.mark.parametrize("format", ["coco", "voc", "csv"])
+@pytest.mark.parametrize("encoding", [None, "utf-16"])
+def test_a_damaged_training_split_is_not_passed_over(tmp_path, format, encoding):
+    FORMATS[format](tmp_path / "val", SMALL)
+    [file] = FORMATS[format](tmp_path / "train", SMALL[:1])
+    file.write_bytes(b"" if encoding is None else file.read_text().encode(encoding)[:-9])
+    with pytest.raises(FileContentError, match=r"train.*" + file.name):
+        load_labels(tmp_path)
+
+
+@pytest.mark.parametrize("format", ["coco", "voc", "csv"])
+@pytest.mark.parametrize("text", ["", "a photo of two cars"])
+def test_a_stray_text_file_does_not_decide_the_format(tmp_path, format, text):
+    FORMATS[format](tmp_path / "annotations", SMALL)
+    put_image(tmp_path / "annotations" / "0.png", 64, 64)
+    put(tmp_path / "annotations" / "0.txt", text)
+    assert len(load_labels(tmp_path)) == 3
+
+
+def test_a_trainers_output_is_not_labels(tmp_path):
+    writers.yolo(tmp_path, SMALL)
+    (tmp_path / "data.yaml").unlink()
+    put(tmp_path / "runs/train/exp/results.txt", "0 0.1 0.2 0.3 0.4\n")
+    assert len(load_labels(tmp_path)) == 3
+
+
+def test_a_folder_named_for_val_is_not_a_version(tmp_path):
+    for ending, rows in (("", 1), ("-val", 3)):
+        put_image(tmp_path / f"images{ending}" / "a.png", 64, 64)
+        put(tmp_path / f"labels{ending}" / f"a{ending}.txt", "0 .5 .5 .5 .5\n" * rows)
+    assert len(load_labels(tmp_path / "images")) == 1

@@ -112,7 +112,9 @@ def test_scores_keep_their_own_precision(engine):
     assert engine.nms(boxes, np.array([0.5, 0.5 + 1e-12]), 0.5).tolist() == [1]
 
 
-@pytest.mark.parametrize("labels", [[0.5, 0.25, 0.5], [2**63, 2**63 + 1, 2**63], [0.0, 1, -0.0]])
+@pytest.mark.parametrize(
+    "labels", [[0.5, 0.25, 0.5], [2**63, 2**63 + 1, 2**63], [0.0, 1, -0.0], [True, False, True]]
+)
 def test_any_numbers_are_labels(engine, labels):
     boxes = np.float32([[0, 0, 5, 5]] * 3)
     assert engine.batched_nms(boxes, np.ones(3), np.array(labels), 0.5).tolist() == [0, 1]
@@ -159,3 +161,10 @@ def test_tensors_and_empty_lists():
     torch = peer("torch")
     kept = lagfast.nms(torch.ones(2, 4, requires_grad=True), torch.tensor([1.0, 2.0]), 0.5)
     assert torch.equal(kept, torch.tensor([1, 0]))
+
+
+def test_box_iou_broadcasts_over_batches(engine):
+    boxes = scene_of("spread")[0] / 50
+    first, second = boxes[:30].reshape(2, 1, 15, 4), boxes[30:51].reshape(3, 7, 4)
+    expected = [[reference.box_iou(rows, columns) for columns in second] for [rows] in first]
+    assert_array_equal(engine.box_iou(first, second), expected)

@@ -73,6 +73,9 @@ class ndarray:
     def __array__(self, *arguments, **options):
         raise TypeError("Implicit conversion to a NumPy array is not allowed")
 
+    def __setitem__(self, index, values):
+        self._values[index] = _unwrapped(values)
+
     __getitem__ = _on_device(np.ndarray.__getitem__)
     __add__ = _on_device(np.add)
     __sub__ = _on_device(np.subtract)
@@ -83,6 +86,7 @@ class ndarray:
 
 
 subtract = _on_device(np.subtract)
+broadcast_to = _on_device(np.broadcast_to)
 concatenate = _on_device(np.concatenate)
 
 

@@ -4,9 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import lagfast
-from support import backends
-from support.data import COCO_ANCHORS, aerial_sizes
-from support.peers import peer
+from support.data import aerial_sizes
 
 BOXES = aerial_sizes(500)
 ANCHORS = BOXES[:3]
@@ -27,23 +25,3 @@ def test_a_gpu_that_is_not_there(gpu):
 
 def test_info_names_the_gpu(gpu):
     assert lagfast.info()["gpus"] and not lagfast.info()["cuda_missing"]
-
-
-@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32"])
-@pytest.mark.parametrize("side_stream", [False, True])
-def test_torch_tensors_stay_on_their_device_and_stream(dtype, side_stream):
-    with backends.cuda():
-        torch = peer("torch")
-        generator = torch.Generator().manual_seed(0)
-        heads = [torch.randn(2, 24, n, n, generator=generator) for n in (16, 8, 4)]
-        heads = [head.to(getattr(torch, dtype)) for head in heads]
-        model = {"anchors": COCO_ANCHORS, "strides": (8, 16, 32), "style": "yolov5"}
-        staged = [head.cuda() for head in heads]
-        torch.cuda.synchronize()
-        with torch.cuda.stream(torch.cuda.Stream() if side_stream else None):
-            # The input is not ready for a while, so work on any other stream would read zeros.
-            inputs = [torch.zeros_like(head) for head in staged]
-            torch.cuda._sleep(10**8)
-            found = lagfast.detect(list(map(torch.Tensor.copy_, inputs, staged)), **model)
-            for ours, expected in zip(found, lagfast.detect(heads, **model), strict=True):
-                assert ours.is_cuda and torch.equal(ours.cpu(), expected)

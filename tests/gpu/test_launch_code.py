@@ -3,6 +3,7 @@
 import ctypes
 import sys
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -92,23 +93,32 @@ def test_running_out_of_memory_says_so(log, monkeypatch):
 
 
 class Tensor:
-    """A stand-in for a CUDA tensor, which offers its memory only through DLPack."""
+    """A stand-in for a CUDA tensor: it exports only by DLPack, and from the current device."""
+
+    current_device = 1
 
     is_cuda, requires_grad, dtype, device = True, False, "float", SimpleNamespace(index=0)
 
     def __init__(self, values):
         self.values = values
-        self.__dlpack__, self.__dlpack_device__ = values.__dlpack__, values.__dlpack_device__
+        self.__dlpack_device__ = values.__dlpack_device__
+
+    def __dlpack__(self, **options):
+        assert self.current_device == self.device.index
+        return self.values.__dlpack__(**options)
 
     def is_floating_point(self):
         return False
 
 
-def test_a_tensor_brings_its_own_stream(log, monkeypatch):
+def test_a_tensor_brings_its_own_device_and_stream(log, monkeypatch):
     torch = SimpleNamespace(
         Tensor=Tensor,
         from_dlpack=lambda array: Tensor(array.get()),
-        cuda=SimpleNamespace(current_stream=lambda index: SimpleNamespace(cuda_stream=55)),
+        cuda=SimpleNamespace(
+            device=lambda index: mock.patch.object(Tensor, "current_device", index),
+            current_stream=lambda index: SimpleNamespace(cuda_stream=55),
+        ),
     )
     monkeypatch.setitem(sys.modules, "torch", torch)
     log.stream = 55

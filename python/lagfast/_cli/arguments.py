@@ -10,12 +10,12 @@ from typing import NoReturn
 from .. import __version__
 from .._datasets import READERS
 from .._export import TARGETS
-from .._labels import RESIZE_RULES
 from .._search import GENERATIONS, METHODS
-from .._settings import METRICS
+from .._settings import METRICS, RESIZE_RULES
 from .._text import printable
 
-NUMBER_LISTS = ("--img-size", "--imgsz", "--strides", "--per-layer")
+SIZE_OPTIONS = ("--img-size", "--imgsz", "--img")
+NUMBER_LISTS = (*SIZE_OPTIONS, "--strides", "--per-layer")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -38,8 +38,18 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     output = _add_output(anchors)
     output.add_argument("--export", choices=TARGETS, help="print only the text to paste")
     add = anchors.add_argument
-    add("--compare", metavar="CONFIG", help="compare with its anchors, not the stock COCO ones")
-    add("--write", metavar="CONFIG", help="replace the anchors in this YOLO yaml or darknet cfg")
+    add(
+        "--compare",
+        type=_file,
+        metavar="CONFIG",
+        help="compare with its anchors, not the stock COCO ones",
+    )
+    add(
+        "--write",
+        type=_file,
+        metavar="CONFIG",
+        help="replace the anchors in this YOLO yaml or darknet cfg",
+    )
 
     check = commands.add_parser("check", help="report on anchors that you have")
     _add_shared(check)
@@ -50,19 +60,24 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
     info = commands.add_parser("info", help="show what is installed and in use")
     info.add_argument("--json", action="store_true", help="print one JSON object")
-    return parser.parse_args(_with_lists_joined(argv))
+    options = parser.parse_args(_with_lists_joined(argv))
+    if getattr(options, "path", "") is None:
+        if len(options.classes or ()) < 2:
+            commands.choices[options.command].error("the following arguments are required: PATH")
+        options.path = options.classes.pop()  # it stood after --classes
+    return options
 
 
 def _add_shared(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("dataset").add_argument
-    add("path", metavar="PATH", help="a dataset's folder, data.yaml or label file")
-    add("--split", help="such as train or val (the training split of a whole dataset)")
+    add("path", nargs="?", metavar="PATH", help="a dataset's folder, data.yaml or label file")
+    add("--split", help="such as train, val or all (the training split of a whole dataset)")
     add("--format", choices=READERS, type=str.lower, help="(recognised from the path)")
     add("--classes", nargs="+", action="extend", metavar="CLASS", help="names or numbers (all)")
     add("--resize", choices=RESIZE_RULES, default="letterbox", help="(%(default)s)")
 
     add = parser.add_argument_group("detector").add_argument
-    add("--img-size", "--imgsz", type=_numbers, default=[416], metavar="N", help="or WxH (416)")
+    add(*SIZE_OPTIONS, type=_numbers, metavar="N", help="or WxH (a darknet cfg's, or 416)")
     add("--strides", type=_numbers, metavar="N", help="(a config's, or 8 16 32)")
     add("-b", type=float, default=0.05, help="stride 8's share of the input's diagonal (0.05)")
     add("--metric", choices=METRICS, default="iou", help="YOLOv5 matches by ratio (iou)")
@@ -71,17 +86,26 @@ def _add_shared(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_output(parser: argparse.ArgumentParser) -> argparse._MutuallyExclusiveGroup:
-    parser.add_argument("--plot", metavar="FILE", help="draw the boxes and anchors")
+    parser.add_argument("--plot", type=_file, metavar="FILE", help="draw the boxes and anchors")
     instead_of_report = parser.add_mutually_exclusive_group()
     instead_of_report.add_argument("--json", action="store_true", help="print one JSON object")
     return instead_of_report
 
 
+def _file(text: str) -> str:
+    if not text:
+        raise argparse.ArgumentTypeError("the file's name is empty")
+    return text
+
+
 def _numbers(text: str) -> list[int]:
     try:
-        return [int(part) for part in re.split(r"[,xX\s]+", text.strip("[](), "))]
+        numbers = [int(part) for part in re.split(r"[,xX\s]+", text.strip("[](), "))]
     except ValueError:
-        raise argparse.ArgumentTypeError(f"expected whole numbers, not {text!r}") from None
+        numbers = [0]
+    if min(numbers) < 1:
+        raise argparse.ArgumentTypeError(f"expected positive whole numbers, not {text!r}")
+    return numbers
 
 
 def _with_lists_joined(argv: Sequence[str]) -> list[str]:

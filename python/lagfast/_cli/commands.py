@@ -44,7 +44,7 @@ def anchors(options: Namespace) -> None:
     usual_strides = RPN_STRIDES if options.export == "mmdet-rpn" else (8, 16, 32)
     strides = options.strides or (_strides_of(target) if target else usual_strides)
     counts = options.per_layer or (_counts_of(target, strides) if target else [3])
-    settings = _settings(options, strides, counts)
+    settings = _settings(options, target or rival, strides, counts)
     checked_effort(options.generations, options.seed)
     if target:
         target.require_fit(
@@ -55,7 +55,7 @@ def anchors(options: Namespace) -> None:
     rival_layers = _layers_of(rival) if rival else COCO_ANCHORS
     figure = _plot.new_figure(options.plot) if options.plot else None
 
-    labels = _load(options)
+    labels = _load(options, settings)
     shared = _shared_arguments(options, settings)
     found = (layered_anchors if options.method == "lag" else kmeans_anchors)(
         labels,
@@ -78,7 +78,8 @@ def anchors(options: Namespace) -> None:
         _save_plot(figure, options, labels, found.report)
     if target:
         found.write(target.path)
-        note(f"wrote the anchors to {target.path}")
+        width, height = settings.input_size
+        note(f"wrote the anchors, for a {width}x{height} input, to {target.path}")
     if options.export:
         print(found.export(options.export), end="")
     elif options.json:
@@ -103,10 +104,10 @@ def check(options: Namespace) -> None:
     strides = sorted(options.strides or _strides_of(config))
     if len(strides) != len(layers):
         raise fault(config.path, None, f"has {len(layers)} levels, not {len(strides)}")
-    settings = _settings(options, strides, config.counts)
+    settings = _settings(options, config, strides, config.counts)
     figure = _plot.new_figure(options.plot) if options.plot else None
 
-    labels = _load(options)
+    labels = _load(options, settings)
     report = evaluate(labels, layers, strides=strides, **_shared_arguments(options, settings))
     if figure:
         _save_plot(figure, options, labels, report)
@@ -144,10 +145,13 @@ def _layers_of(config: Config) -> Any:
     return config.layers
 
 
-def _settings(options: Namespace, strides: Any, counts: list[int]) -> Settings:
-    size, per_layer = (v[0] if len(v) == 1 else v for v in (options.img_size, counts))
+def _settings(
+    options: Namespace, config: Config | None, strides: Any, counts: list[int]
+) -> Settings:
+    sides = options.img_size or (config and config.input_size) or [416]
+    size, per_layer = (v[0] if len(v) == 1 else v for v in (sides, counts))
     settings = checked_settings(
-        size, options.b, strides, per_layer, options.metric, options.threshold
+        size, options.b, strides, per_layer, options.metric, options.threshold, options.resize
     )
     select(None, options.device)
     return settings
@@ -158,15 +162,14 @@ def _shared_arguments(options: Namespace, settings: Settings) -> dict[str, Any]:
     return {"I": settings.input_size, **{name: getattr(options, name) for name in names}}
 
 
-def _load(options: Namespace) -> Labels:
+def _load(options: Namespace, settings: Settings) -> Labels:
     labels = load_labels(options.path, split=options.split, format=options.format)
     if options.classes:
         whole_names = set(labels.class_names.values())
         split_up = ([word] if word in whole_names else word.split(",") for word in options.classes)
         labels = labels.select([name for names in split_up for name in names if name])
     note(f"{options.path}: {labels}")
-    size = options.img_size * 2
-    if tiny := labels.tiny_files(size[:2], options.resize):
+    if tiny := labels.tiny_files(settings.input_size, settings.resize):
         worst = next(iter(tiny))
         note(
             f"{sum(tiny.values()):,} boxes have a side under 3 input pixels; "
@@ -186,7 +189,7 @@ def _save_plot(figure: Any, options: Namespace, labels: Labels, report: Report) 
 def _as_json(
     options: Namespace, labels: Labels, report: Report, search: dict[str, Any]
 ) -> dict[str, Any]:
-    chosen = {key: getattr(options, key) for key in ("resize", "split", "classes")}
+    chosen = {"split": labels.split, "classes": options.classes}
     return {
         "anchors": Anchors(report).tolist(),
         "settings": {**dataclasses.asdict(report.settings), **chosen, **search},

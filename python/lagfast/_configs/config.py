@@ -22,6 +22,8 @@ class Config(ABC):
     counts: list[int]
     strides: list[int] | None
     """None unless they can be traced through the network."""
+    input_size: list[int] | None = None
+    """Width and height, if the file states them."""
 
     def __init__(self, path: str, text: str) -> None:
         self.path = path

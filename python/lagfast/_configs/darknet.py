@@ -53,6 +53,9 @@ class DarknetConfig(Config):
         self.layers = [layers[i] for i in order]
         self.counts = [len(mask) for mask in self._masks]
         self.strides = strides and sorted(strides)
+        sides = [sections[0].options.get(key) for key in ("width", "height")]
+        stated = [int(side.text) for side in sides if side and re.fullmatch(r"\d{1,9}", side.text)]
+        self.input_size = stated if len(stated) == 2 else None
 
     def _read_head(self, head: Section) -> tuple[list[int], Layer]:
         if "anchors" not in head.options:

@@ -30,8 +30,8 @@ def load_labels(
 
     Args:
         path: A dataset's root, a folder of labels or images, a data.yaml, a list or a label file.
-        split: Such as "train" or "val". By default, the training split of a root or a data.yaml,
-            and everything under any other path.
+        split: Such as "train" or "val"; or "all", for everything under a folder. By default, the
+            training split of a root or a data.yaml, and everything under any other path.
         format: "yolo", "coco", "voc", "visdrone", "dota" or "csv". By default it is recognised.
     """
     if format is not None:
@@ -45,7 +45,7 @@ def load_labels(
     source = locate(os.path.abspath(given), split, format)
     builder = Builder()
     importlib.import_module(f".{READERS[source.format]}", __name__).read(source, builder)
-    labels = builder.finish(source.format)
+    labels = builder.finish(source.format, source.split)
 
     if not len(labels):
         where = ", ".join(source.searched)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import count
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -52,20 +54,26 @@ class Builder:
         codes = self._code_of
         self._codes += [codes.setdefault(key, len(codes)) for key in classes]
 
-    def name_classes(self, names: Mapping[str, str]) -> None:
-        self._names.update(names)
+    def name_classes(self, names: Mapping[str, str]) -> dict[str, str]:
+        """Returns a key to use instead of each that an earlier file gave to another class."""
+        taken = {key: name for key, name in names.items() if self._names.get(key, name) != name}
+        instead = {key: f"named {name}" for key, name in taken.items()}
+        self._names.update({instead.get(key, key): name for key, name in names.items()})
+        return instead
 
-    def skip_orphan(self, label: str, looked_in: Sequence[str], count: int = 1) -> None:
-        self.skipped[NO_IMAGE] += count
+    def skip_orphan(self, label: str, looked_in: Sequence[str], labels: int = 1) -> None:
+        self.skipped[NO_IMAGE] += labels
         if not self.first_orphan:
             where = f"; its image was looked for in {', '.join(looked_in)}" if looked_in else ""
             self.first_orphan = f"The first is {label}{where}"
 
-    def finish(self, format: str) -> Labels:
-        # Classes that are all numbers keep them. Otherwise they are numbered alphabetically.
+    def finish(self, format: str, split: str | None) -> Labels:
+        # Classes that are numbers keep them. The rest follow, alphabetically.
         keys = sorted({*map(str, self._code_of), *self._names})
-        numbered = all(key.isdecimal() and len(key) < 19 for key in keys)
-        number = {key: int(key) if numbered else rank for rank, key in enumerate(keys)}
+        numerals = filter(None, (re.fullmatch(r"(\d{1,18})(\.0*)?", key) for key in keys))
+        number = {numeral[0]: int(numeral[1]) for numeral in numerals}
+        rest = [key for key in keys if key not in number]
+        number.update(zip(rest, count(max(number.values(), default=-1) + 1)))
         cls = np.array([number[str(key)] for key in self._code_of], dtype=np.int64)[self._codes]
 
         wh = np.concatenate(self._wh)
@@ -80,4 +88,5 @@ class Builder:
             class_names=dict(sorted((number[key], self._names.get(key, key)) for key in keys)),
             skipped=dict(+self.skipped),
             format=format,
+            split=split,
         )

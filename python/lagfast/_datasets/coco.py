@@ -18,6 +18,8 @@ from .images import add_named_image
 from .source import Source
 
 MAX_FILE_BYTES = 2**34
+# Not JSON, but Python's own json.dump writes them.
+NOT_FINITE = re.compile(rb"NaN|-?Infinity")
 
 
 class Image(msgspec.Struct, gc=False):
@@ -52,9 +54,10 @@ def read(source: Source, builder: Builder) -> None:
 
 
 def _read_file(path: str, folders: Folders, builder: Builder) -> None:
-    document = _decode(path)
+    document = _decode(path, _contents(path))
     categories = document.categories or []
-    builder.name_classes({str(c.id): str(c.id if c.name is None else c.name) for c in categories})
+    names = {str(c.id): str(c.id if c.name is None else c.name) for c in categories}
+    renamed = builder.name_classes(names)
 
     rows = [i for i, a in enumerate(document.annotations) if not (a.iscrowd or a.ignore)]
     kept = [document.annotations[i] for i in rows]
@@ -67,7 +70,9 @@ def _read_file(path: str, folders: Folders, builder: Builder) -> None:
     image_ids = [a.image_id for a in kept]
     index_of = _add_images(path, document.images, Counter(image_ids), folders, builder)
     image = np.fromiter(map(index_of.__getitem__, image_ids), np.int64, len(kept))
-    classes = [-1 if a.category_id is None else a.category_id for a in kept]
+    classes = ["" if a.category_id is None else a.category_id for a in kept]
+    if renamed:
+        classes = [renamed.get(str(key), key) for key in classes]
     if not (found := image >= 0).all():
         wh, image = wh[found], image[found]
         classes = [key for key, keep in zip(classes, found.tolist(), strict=True) if keep]
@@ -106,8 +111,7 @@ def _contents(path: str) -> bytes:
     return read_bytes(path, MAX_FILE_BYTES).removeprefix(codecs.BOM_UTF8)
 
 
-def _decode(path: str) -> Document:
-    data = _contents(path)
+def _decode(path: str, data: bytes) -> Document:
     try:
         return msgspec.json.decode(data, type=Document, strict=False)
     except msgspec.ValidationError as error:
@@ -116,7 +120,10 @@ def _decode(path: str) -> Document:
         raise fault(path, None, f"not a COCO file: {error}") from None
     except msgspec.DecodeError as error:
         byte = re.search(r"\(byte (\d+)\)", str(error))
-        line = data.count(b"\n", 0, int(byte[1]) if byte else len(data)) + 1
+        place = int(byte[1]) if byte else len(data)
+        if NOT_FINITE.search(data, max(place - 4, 0), place + 9):
+            return _decode(path, NOT_FINITE.sub(b"null", data))
+        line = data.count(b"\n", 0, place) + 1
         raise fault(path, line, f"not valid UTF-8 JSON: {error}") from None
     except UnicodeDecodeError:
         raise fault(path, None, "not UTF-8 text: save the file as UTF-8") from None

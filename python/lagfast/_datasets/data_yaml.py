@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from .._files import MAX_CONFIG_BYTES, fault, parse_yaml, peek, read_text
-from .folders import Folders, suffix
+from .folders import Folders, stem, suffix
 from .splits import SYNONYMS, canonical, no_such_split
 
 SUFFIXES = ("yaml", "yml")
@@ -44,15 +44,20 @@ class DataYaml:
     def _resolve(self, base: str, entry: str, split: str) -> str:
         base, entry = (os.path.expanduser(text.replace("\\", "/")) for text in (base, entry))
         home = os.path.dirname(self.path)
-        # Trainers take `path` from their own root, which holds the yaml's folder or is the working
-        # one. Last comes the yaml's folder alone, for a dataset that has moved since.
-        roots = [os.path.join(home, base)]
-        if "path" in self._values and os.path.normpath(base) != ".":
-            roots += [os.path.join(home, "..", base), base, home]
         spellings = [entry, entry.removeprefix("../")]
         if "roboflow" in self._values:
             spellings.reverse()
-        tried = [os.path.abspath(os.path.join(root, name)) for root in roots for name in spellings]
+        candidates: list[tuple[str, ...]] = [(home, base, name) for name in spellings]
+        # Trainers start from their own root: the one above their `data` folder, or the working one.
+        if os.path.basename(home) == "data" or os.path.normpath(base) != ".":
+            candidates.append((home, "..", base, entry))
+        candidates.append((".", base, entry))
+        # A dataset that has moved, with the yaml inside it, still names its old place.
+        own_name = stem(os.path.basename(self.path)).lower()
+        same_folder = os.path.basename(os.path.normpath(base)) == os.path.basename(home)
+        if same_folder or own_name in ("data", "dataset"):
+            candidates += [(home, name) for name in spellings]
+        tried = [os.path.abspath(os.path.join(*parts)) for parts in candidates]
         if found := next(filter(os.path.exists, tried), None):
             return found
         places = ", ".join(dict.fromkeys(tried))

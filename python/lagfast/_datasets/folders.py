@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 
 from .._files import fault
@@ -106,4 +107,4 @@ class Folders:
 
 def role(folder_name: str) -> str:
     """A folder's name without its case or DOTA's version, as in `labelTxt-v1.5`."""
-    return folder_name.lower().partition("-v")[0]
+    return re.sub(r"-v\d.*", "", folder_name.lower())

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from .._files import fault, read_text
 from .._sizes import warn
@@ -38,7 +40,8 @@ def locate(path: str, split: str | None, format: str | None) -> Source:
 def _from_yaml(folders: Folders, path: str, split: str | None, format: str | None) -> Source:
     data = data_yaml.DataYaml(path)
     source = Source(format or "yolo", [], [], folders, {}, data.class_names, data.keypoint_values)
-    for place in data.places("train" if split is None else split):
+    source.split = "train" if split is None else splits.canonical(split)
+    for place in data.places(source.split):
         if os.path.isdir(place):
             part = _from_folder(folders, place, None, source.format, whole=True)
         else:
@@ -67,7 +70,7 @@ def _from_file(folders: Folders, path: str, split: str | None, format: str | Non
     if not format and recognise.holds_labels("csv", path):
         return Source("csv", [path], [path], folders)
     image = folders.find(folders.image_folders(folder), stem(name))
-    format = format or recognise.text_format(folder, [path])
+    format = format or recognise.text_format(folder, [path])[0]
     return Source(format, [path], [path], folders, {path: image} if image else {})
 
 
@@ -93,77 +96,95 @@ def _from_image_list(folders: Folders, path: str, format: str) -> Source:
     return source
 
 
+class Unit(NamedTuple):
+    """A folder or file that is chosen as a whole."""
+
+    format: str
+    path: str
+    files: list[str]
+    certain: bool
+    """Or else empty or garbled: to be read with its format, but no evidence for it."""
+
+
 def _from_folder(
     folders: Folders, top: str, split: str | None, format: str | None, *, whole: bool = False
 ) -> Source:
     roots = folders.label_folders(top)
     image_of: dict[str, str] = {}
-    # For each format: its label files, by the folder or file that is chosen as a whole.
-    found: dict[str, dict[str, list[str]]] = defaultdict(dict)
-    root_of: dict[str, str] = {}
+    found: list[Unit] = []
+    # Twin folders have the same splits below them, so each unit is named from its own root.
+    names: dict[str, str] = {}
     for root in roots:
-        for folder, names in folders.walk(root):
-            for kind, unit, files in _label_files(folders, folder, names, format, image_of):
-                found[kind][unit] = files
-                root_of[unit] = root
-    if format:
-        # The caller's word holds even for text files that look like another format.
-        others = {unit: files for units in found.values() for unit, files in units.items()}
-        found = {format: found.get(format, others)}
-        if not others:
-            return Source(format, [], roots, folders)
-    if not found:
-        raise fault(top, None, f"no boxes: found no labels of a known format in {', '.join(roots)}")
+        for folder, files in folders.walk(root):
+            for unit in _units(folders, root, folder, files, format, image_of):
+                found.append(unit)
+                named = unit.path if unit.path == folder else stem(unit.path)
+                names[unit.path] = os.path.relpath(named, root)
 
-    format = min(found, key=PREFERENCE.index)
-    if len(found) > 1:
-        warn(f"{top} holds {' and '.join(sorted(found))} labels: reading {format}. See `format`")
-    units = found[format]
-    if format == "voc":
+    if not format:
+        kinds = {unit.format for unit in found if unit.certain}
+        if not found:
+            places = ", ".join(roots)
+            raise fault(top, None, f"no boxes: found no labels of a known format in {places}")
+        format = min(kinds or {unit.format for unit in found}, key=PREFERENCE.index)
+        if len(kinds) > 1:
+            held = " and ".join(sorted(kinds))
+            warn(f"{top} holds {held} labels: reading {format}. See `format`")
+    # The caller's word holds even for text files that look like another format.
+    found = [unit for unit in found if unit.format == format] or found
+    units = {unit.path: unit.files for unit in found}
+    if format == "voc" and units:
         from . import voc
 
         units = voc.without_oriented_twins(units)
-        if (listed := voc.listed_files(folders, top, units, split)) is not None:
-            return Source(format, listed, roots, folders)
-    if not whole:
-        # Twin folders have the same splits below them, so judge each unit as if under `top`.
-        moved = {top + unit[len(root_of[unit]) :]: unit for unit in reversed(units)}
-        kept = set(splits.choose(top, moved, split, are_files=format in ("coco", "csv")))
-        units = {u: files for u, files in units.items() if top + u[len(root_of[u]) :] in kept}
-    files = _once_per_image([file for files in units.values() for file in files], image_of)
-    return Source(format, files, roots, folders, image_of)
+        if listed := voc.listed_files(folders, top, units, split):
+            return Source(format, listed[0], roots, folders, split=listed[1])
+    chosen = list(units)
+    if units and not whole:
+        doubtful = {unit.path for unit in found if not unit.certain}
+        chosen, split = splits.choose(top, {path: names[path] for path in units}, split, doubtful)
+    files = _once_per_image([file for path in chosen for file in units[path]], image_of)
+    return Source(format, files, roots, folders, image_of, split=split)
 
 
-def _label_files(
-    folders: Folders, folder: str, names: list[str], format: str | None, image_of: dict[str, str]
-) -> list[tuple[str, str, list[str]]]:
-    """One folder's label files, as (format, unit, files). Notes each text file's image."""
+def _units(
+    folders: Folders,
+    root: str,
+    folder: str,
+    names: list[str],
+    format: str | None,
+    image_of: dict[str, str],
+) -> Iterator[Unit]:
+    """One folder's label files. Notes each text file's image."""
     by_suffix = defaultdict(list)
     for name in names:
         by_suffix[suffix(name)].append(name)
-    groups = []
 
     if format in (None, *recognise.TEXT_FORMATS):
         image_folders, texts = folders.image_folders(folder), []
+        # Trainers leave their logs and predictions in `runs`.
+        is_output = "runs" in folder[len(root) :].split(os.sep)
         for name in by_suffix["txt"]:
             path = folder + os.sep + name
             if image := folders.find(image_folders, name[:-4]):
                 image_of[path] = image
-            if image or recognise.could_be_labels(path):
+            if image or (not is_output and recognise.could_be_labels(path)):
                 texts.append(path)
         in_label_folder = role(os.path.basename(folder)) in (*LABEL_FOLDERS, *IMAGE_FOLDERS)
         if texts and (in_label_folder or any(p in image_of or os.path.getsize(p) for p in texts)):
-            groups.append((recognise.text_format(folder, texts), folder, texts))
+            kind, certain = recognise.text_format(folder, texts)
+            yield Unit(kind, folder, texts, certain)
 
     for ending, kind in recognise.BY_SUFFIX.items():
-        paths = [folder + os.sep + name for name in by_suffix[ending]]
         if format not in (None, kind):
             continue
-        if kind != "voc":
-            groups += [(kind, path, [path]) for path in paths if recognise.holds_labels(kind, path)]
-        elif any(recognise.holds_labels(kind, path) for path in paths[:100]):
-            groups.append((kind, folder, paths))
-    return groups
+        paths = [folder + os.sep + name for name in by_suffix[ending]]
+        for unit, files in [(folder, paths)] if kind == "voc" else [(p, [p]) for p in paths]:
+            certain = any(recognise.holds_labels(kind, path) for path in files[:100])
+            # A split whose labels are damaged must not pass for a split that is not there.
+            in_split = splits.split_of(unit[len(root) :])
+            if certain or (in_split and any(map(recognise.is_garbled, files[:100]))):
+                yield Unit(kind, unit, files, certain)
 
 
 def _once_per_image(files: list[str], image_of: dict[str, str]) -> list[str]:

@@ -44,14 +44,24 @@ def is_image_list(path: str) -> bool:
     return suffix(first_line(path).strip('"')) in IMAGE_SUFFIXES
 
 
-def text_format(folder: str, files: Iterable[str]) -> str:
-    """By a vote of the first few files, so that a damaged one is reported as what it should be."""
-    lines = filter(None, map(first_line, islice(files, 1000)))
+def is_garbled(path: str) -> bool:
+    """Empty, or in an encoding such as UTF-16."""
+    start = peek(path)
+    return not start.strip() or "\0" in start
+
+
+def text_format(folder: str, files: Iterable[str]) -> tuple[str, bool]:
+    """By a vote of the first few files, so that a damaged one is reported as what it should be.
+
+    The second value tells whether any of them looked like labels.
+    """
+    lines = filter(None, map(first_line, files))
     votes = Counter(filter(None, map(format_of_row, islice(lines, 7))))
+    certain = bool(votes)
     by_folder = {"labeltxt": "dota", "labels": "yolo", "annotations": "visdrone"}
     if usual := by_folder.get(role(os.path.basename(folder))):
         votes[usual] += usual in votes or not votes
-    return votes.most_common(1)[0][0] if votes else "yolo"
+    return votes.most_common(1)[0][0] if votes else "yolo", certain
 
 
 def holds_labels(format: str, path: str) -> bool:

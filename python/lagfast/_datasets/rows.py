@@ -107,7 +107,7 @@ def read_per_image(source: Source, builder: Builder, parse: Parser) -> None:
         texts.clear()
 
     for entry in source.missing_images:
-        builder.skip_orphan(entry, source.searched)
+        builder.skip_orphan(entry, list(map(os.path.dirname, source.searched)))
     pending = 0
     with tracked(source.files) as label_files:
         for file in label_files:

@@ -20,3 +20,5 @@ class Source:
     """How many numbers follow the box in a YOLO pose row."""
     missing_images: list[str] = field(default_factory=list)
     """Entries of a list file for which there is neither an image nor a label."""
+    split: str | None = None
+    """The split that was chosen from several."""

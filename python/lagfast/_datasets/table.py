@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -27,6 +28,7 @@ COLUMNS = {
     "class": ("class", "classname", "label", "category", "name", "classid"),
 }
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
+TOTALS = ("total", "totals", "grandtotal", "sum")
 MAX_TITLE_LINES = 100
 
 
@@ -90,7 +92,8 @@ def _read_file(path: str) -> dict[tuple[str, tuple[float, float] | None], _Image
             raise fault(path, header.line, f"two columns are named {header.names[index]}")
 
     images: dict[tuple[str, tuple[float, float] | None], _Image] = {}
-    boxes_are_images = True
+    # Boxes that are truly as large as their images do not reach past them.
+    all_fill_their_image, some_reach_past = True, False
     for line, row in _rows(path, text, header):
         if not any(row[corner] for corner in CORNERS):
             continue  # how these files list a background image
@@ -101,11 +104,13 @@ def _read_file(path: str) -> dict[tuple[str, tuple[float, float] | None], _Image
                 raise ValueError(f"{BAD_SIZE}, not {xmax - xmin:g} x {ymax - ymin:g}")
         except ValueError as error:
             raise fault(path, line, str(error)) from None
-        boxes_are_images &= size == (xmax - xmin, ymax - ymin)
+        width, height = size or (math.inf, math.inf)
+        all_fill_their_image &= max(abs(xmax - xmin - width), abs(ymax - ymin - height)) < 1.5
+        some_reach_past |= xmax > width or ymax > height
         image = images.setdefault((row.get("file", ""), size), _Image())
         image.sizes.append((xmax - xmin, ymax - ymin))
         image.classes.append(row.get("class", ""))
-    if boxes_are_images and len(images) > 1:
+    if all_fill_their_image and some_reach_past:
         raise fault(path, header.line, "width and height must be the image's, but are each box's")
     return images
 
@@ -121,9 +126,10 @@ def _rows(path: str, text: str, header: Header) -> Iterator[tuple[int, dict[str,
                 continue
             if len(cells) < needed or any(map(str.strip, cells[len(header.names) :])):
                 raise fault(path, line, f"{len(cells)} cells for {len(header.names)} columns")
-            if _simplified(cells[0]) in ("total", "totals", "grandtotal", "sum"):
-                raise fault(path, line, "this row is a total, not a box: delete it")
             row = {role: cells[index].strip() for role, index in header.column.items()}
+            names_a_class = header.column.get("class") == 0 and row.get("file")
+            if _simplified(cells[0]) in TOTALS and not names_a_class:
+                raise fault(path, line, "this row is a total, not a box: delete it")
             # Files that were joined end to end repeat their header.
             if row["xmin"][:1].isdigit() or _simplified(row["xmin"]) not in COLUMNS["xmin"]:
                 yield line, row

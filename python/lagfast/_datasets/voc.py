@@ -30,17 +30,18 @@ def read(source: Source, builder: Builder) -> None:
 def _read_file(path: str, folders: Folders, builder: Builder) -> None:
     data = read_bytes(path, MAX_FILE_BYTES).removeprefix(codecs.BOM_UTF8)
     root = _parse(path, data)
-    if root.tag.lower() != "annotation":
+    objects = [element for element in root.iter() if _tag(element) == "object"]
+    if _tag(root) != "annotation" and not objects:
         return
 
     sizes, names = [], []
-    for index, element in enumerate(child for child in root if child.tag.lower() == "object"):
-        parts = _children(element)
+    for index, element in enumerate(objects):
         try:
-            sizes.append(_extent(parts))
+            extents = _extents(element)
         except ValueError as error:
             raise fault(path, _line_of(data, "object", index), str(error)) from None
-        names.append(_text(parts.get("name")))
+        sizes += extents
+        names += [_text(_children(element).get("name"))] * len(extents)
 
     top = _children(root)
     size = _children(top.get("size"))
@@ -76,13 +77,18 @@ def _parse(path: str, data: bytes) -> Element:
         raise fault(path, 1, "its encoding is not supported: save the file as UTF-8") from None
 
 
-def _extent(parts: dict[str, Element]) -> tuple[float, float]:
-    if "bndbox" in parts:
-        box = _children(parts["bndbox"])
+def _extents(element: Element) -> list[tuple[float, float]]:
+    """Some tools list all the boxes of a class under one object."""
+    for kind in ("bndbox", "robndbox"):
+        if boxes := [child for child in element if _tag(child) == kind]:
+            return [_extent(kind, _children(box)) for box in boxes]
+    raise ValueError("this object has no <bndbox> or <robndbox>")
+
+
+def _extent(kind: str, box: dict[str, Element]) -> tuple[float, float]:
+    if kind == "bndbox":
         w, h = (_number(box, f"{axis}max") - _number(box, f"{axis}min") for axis in "xy")
-    elif "robndbox" not in parts:
-        raise ValueError("this object has no <bndbox> or <robndbox>")
-    elif "cx" in (box := _children(parts["robndbox"])):
+    elif "cx" in box:
         along, across, angle = (_number(box, tag) for tag in ("w", "h", "angle"))
         cos, sin = abs(math.cos(angle)), abs(math.sin(angle))
         w, h = along * cos + across * sin, along * sin + across * cos
@@ -94,8 +100,13 @@ def _extent(parts: dict[str, Element]) -> tuple[float, float]:
     return w, h
 
 
+def _tag(element: Element) -> str:
+    """Without its namespace or case."""
+    return element.tag.rpartition("}")[2].lower()
+
+
 def _children(element: Element | None) -> dict[str, Element]:
-    return {} if element is None else {child.tag.lower(): child for child in element}
+    return {} if element is None else {_tag(child): child for child in element}
 
 
 def _text(element: Element | None) -> str:
@@ -128,18 +139,19 @@ def without_oriented_twins(units: dict[str, list[str]]) -> dict[str, list[str]]:
 
 def listed_files(
     folders: Folders, top: str, units: dict[str, list[str]], split: str | None
-) -> list[str] | None:
-    """The files of a split by the id lists in ImageSets/Main, or None if no list applies."""
+) -> tuple[list[str], str] | None:
+    """A split's files and name by the id lists in ImageSets/Main, or None if no list applies."""
     files: list[str] = []
     for folder, own in units.items():
         root, lists = _id_lists(folders, folder)
         is_root = os.path.join(root, "").startswith(os.path.join(top, ""))
-        if not lists or (split is None and not is_root):
-            return None
         names = ["train", "trainval"] if split is None else [canonical(split)]
-        path = next((lists[name] for name in names if name in lists), None)
-        if path is None:
+        if not lists or (split is None and not is_root) or names == ["all"]:
+            return None
+        chosen = next((name for name in names if name in lists), "")
+        if not chosen:
             raise no_such_split(root, names[0], (name for name in lists if "_" not in name))
+        path = lists[chosen]
         by_id = {stem(os.path.basename(file)): file for file in own}
         for line, text in enumerate(read_text(path).splitlines(), start=1):
             if not (entry := text.strip()):
@@ -147,7 +159,7 @@ def listed_files(
             if not (file := by_id.get(entry) or by_id.get(stem(os.path.basename(entry)))):
                 raise fault(path, line, f"{entry[:80]!r} has no XML file in {folder}")
             files.append(file)
-    return files
+    return files, chosen
 
 
 def _id_lists(folders: Folders, folder: str) -> tuple[str, dict[str, str]]:

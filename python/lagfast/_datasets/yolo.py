@@ -49,6 +49,10 @@ def _parse(rows: Rows, image_wh: Numbers, keypoint_values: int) -> tuple[Numbers
         (low.min(axis=1) < LOWEST) | (high.max(axis=1) > HIGHEST),
         "these look like pixels, but YOLO labels are normalised to 0..1",
     )
+    rows.refuse(
+        (high.max(axis=1) == HIGHEST) & (lengths > 5),
+        "this looks like a pose row, with visibilities of 2: it needs kpt_shape in a data.yaml",
+    )
     wh = np.where((lengths == 5)[:, None], points[firsts + 1], high - low)
     return wh * image_wh[rows.file], classes.astype(np.int64).tolist()
 

@@ -1,0 +1,54 @@
+"""PyTorch's CUDA tensors, which only a real GPU can give."""
+
+import sys
+
+import pytest
+
+import lagfast
+from support import backends
+from support.data import COCO_ANCHORS
+from support.peers import peer
+
+MODEL = {"anchors": COCO_ANCHORS, "strides": (8, 16, 32), "style": "yolov5"}
+
+
+@pytest.fixture
+def torch():
+    with backends.cuda():
+        torch = peer("torch")
+        torch.manual_seed(0)
+        yield torch
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32"])
+@pytest.mark.parametrize("confidence", [0.25, 1])
+def test_results_come_back_on_the_inputs_device(torch, dtype, confidence):
+    last = torch.device("cuda", torch.cuda.device_count() - 1)
+    heads = [torch.randn(2, 24, n, n).to(getattr(torch, dtype)) for n in (16, 8, 4)]
+    found = lagfast.detect([head.to(last) for head in heads], conf_thres=confidence, **MODEL)
+    expected = lagfast.detect(heads, conf_thres=confidence, **MODEL)
+    for ours, theirs in zip(found, expected, strict=True):
+        assert ours.device == last and torch.equal(ours.cpu(), theirs)
+
+
+def test_columns_of_one_table(torch):
+    table = torch.rand(500, 5) + torch.tensor([0, 0, 1, 1, 0])
+    kept = lagfast.nms(table.cuda()[:, :4], table.cuda()[:, 4], 0.5)
+    assert torch.equal(kept.cpu(), lagfast.nms(table[:, :4], table[:, 4], 0.5))
+
+
+@pytest.mark.parametrize("side_stream", [False, True])
+def test_the_engine_gets_the_callers_memory_and_stream(torch, side_stream, monkeypatch):
+    engine, cupy, seen = sys.modules["lagfast._cuda"], sys.modules["cupy"], []
+    box_iou = engine.box_iou
+
+    def spy(boxes, *rest):
+        result = box_iou(boxes, *rest)
+        seen.extend([boxes.data.ptr, result.data.ptr, cupy.cuda.get_current_stream().ptr])
+        return result
+
+    monkeypatch.setattr(engine, "box_iou", spy)
+    with torch.cuda.stream(torch.cuda.Stream() if side_stream else None):
+        boxes = torch.rand(9, 4, device="cuda")
+        ious = lagfast.box_iou(boxes, boxes)
+        assert seen == [boxes.data_ptr(), ious.data_ptr(), torch.cuda.current_stream().cuda_stream]
