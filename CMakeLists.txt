@@ -25,6 +25,9 @@ else()
   set(cxx_flags -Wall -Wextra -Wshadow -ffp-contract=off -fno-trapping-math -fno-math-errno
                 $<$<BOOL:${LAGFAST_WERROR}>:-Werror>)
 endif()
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  list(APPEND cxx_flags -Wno-bitwise-instead-of-logical)  # `&` keeps branches out of vector loops
+endif()
 if(LAGFAST_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   list(APPEND cxx_flags ${sanitizers} -O1 -g1 -fno-omit-frame-pointer)
