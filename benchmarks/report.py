@@ -31,6 +31,16 @@ def hardware() -> dict[str, Any]:
     }
 
 
+def describe(machine: dict[str, Any]) -> list[str]:
+    peers = ", ".join(f"{name} {version}" for name, version in machine["peers"].items())
+    return [
+        "- CPU: {processor}, {threads} threads, {simd}".format(**machine),
+        f"- GPU: {', '.join(machine['gpus']) or 'none that could be used, so none was measured'}",
+        "- Software: lagfast {version}, Python {python}, {system}".format(**machine),
+        f"- Peers: {peers}",
+    ]
+
+
 def duration(seconds: float) -> str:
     unit, scale = next(
         (pair for pair in (("s", 1), ("ms", 1e-3)) if seconds >= pair[1]), ("µs", 1e-6)
@@ -73,8 +83,8 @@ def save(results: dict[str, list[Row]], folder: Path) -> None:
         for name, rows in results.items()
     }
     (folder / "results.json").write_text(json.dumps({"hardware": machine, **sections}, indent=1))
-    lines = [f"- {key}: {value}" for key, value in machine.items()]
+    lines = ["# Benchmark results", "", *describe(machine)]
     for name, rows in results.items():
         if rows:
-            lines += ["", f"### {name}", "", HEADER, *map(table_row, rows)]
+            lines += ["", f"## {name}", "", HEADER, *map(table_row, rows)]
     (folder / "results.md").write_text("\n".join(lines) + "\n", encoding="utf-8")

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping, Sequence
 from itertools import count
 
 import numpy as np
@@ -38,7 +38,7 @@ class Builder:
         self._wh = [np.empty((0, 2), np.float32)]
         self._image = [np.empty(0, np.int64)]
         self._codes: list[int] = []
-        self._code_of: dict[Hashable, int] = {}
+        self._code_of: dict[Hashable, int] = defaultdict(count().__next__)
         self._names: dict[str, str] = {}
 
     def add_image(self, file: str, size: tuple[float, float]) -> int:
@@ -46,13 +46,12 @@ class Builder:
         self._image_wh.append(size)
         return len(self._files) - 1
 
-    def add_boxes(self, wh: ArrayLike, image: ArrayLike, classes: Iterable[Hashable]) -> None:
+    def add_boxes(self, wh: ArrayLike, image: ArrayLike, classes: Sequence[Hashable]) -> None:
         """`image` is one index from `add_image`, or one per box."""
         sizes = np.asarray(wh, dtype=np.float32).reshape(-1, 2)
         self._wh.append(sizes)
         self._image.append(np.full(len(sizes), image, dtype=np.int64))
-        codes = self._code_of
-        self._codes += [codes.setdefault(key, len(codes)) for key in classes]
+        self._codes += map(self._code_of.__getitem__, classes)
 
     def name_classes(self, names: Mapping[str, str]) -> dict[str, str]:
         """Returns a key to use instead of each that an earlier file gave to another class."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import codecs
 import re
 from collections import Counter
-from itertools import chain
 
 import msgspec
 import numpy as np
@@ -29,9 +28,17 @@ class Image(msgspec.Struct, gc=False):
     height: float | None = None
 
 
+# Not a tuple: a million of those would keep the garbage collector busy.
+class Box(msgspec.Struct, gc=False, array_like=True, forbid_unknown_fields=True):
+    left: float
+    top: float
+    width: float
+    height: float
+
+
 class Annotation(msgspec.Struct, gc=False):
     image_id: int | str
-    bbox: tuple[float, float, float, float]
+    bbox: Box
     category_id: int | str | None = None
     iscrowd: int | bool | None = None
     ignore: int | bool | None = None
@@ -59,13 +66,13 @@ def _read_file(path: str, folders: Folders, builder: Builder) -> None:
     names = {str(c.id): str(c.id if c.name is None else c.name) for c in categories}
     renamed = builder.name_classes(names)
 
-    rows = [i for i, a in enumerate(document.annotations) if not (a.iscrowd or a.ignore)]
-    kept = [document.annotations[i] for i in rows]
+    kept = [a for a in document.annotations if not (a.iscrowd or a.ignore)]
     builder.skipped[IGNORED] += len(document.annotations) - len(kept)
-    boxes = np.fromiter(chain.from_iterable([a.bbox for a in kept]), np.float64, 4 * len(kept))
-    wh = boxes.reshape(-1, 4)[:, 2:]
+    wh = np.empty((len(kept), 2))
+    wh[:, 0], wh[:, 1] = [a.bbox.width for a in kept], [a.bbox.height for a in kept]
     if (bad := bad_sizes(wh)).any():
-        raise _record_fault(path, "annotations", rows[bad.argmax()], BAD_SIZE)
+        index = document.annotations.index(kept[bad.argmax()])
+        raise _record_fault(path, "annotations", index, BAD_SIZE)
 
     image_ids = [a.image_id for a in kept]
     index_of = _add_images(path, document.images, Counter(image_ids), folders, builder)
