@@ -1,4 +1,5 @@
 import json
+import math
 import re
 
 import pytest
@@ -236,3 +237,16 @@ def test_csv_sizes_that_are_nearly_the_boxs(tmp_path, row):
 def test_csv_of_whole_images_and_a_class_named_total(tmp_path):
     text = "class,file,xmin,ymin,xmax,ymax,width,height\ntotal,a,0,0,9,8,9,8\nsum,b,0,0,7,6,7,6"
     assert sizes(put(tmp_path / "a.csv", text)) == [[9, 8], [7, 6]]
+
+
+def test_coco_text_that_only_looks_like_nan(tmp_path):
+    name = 'an "Infinity", NaN, pool'
+    document = {
+        "images": [{"id": 0, "file_name": "NaN.jpg", "width": 99, "height": 99}],
+        "annotations": [{"image_id": 0, "category_id": 1, "bbox": [0, 0, 5, 6], "area": math.nan}],
+        "categories": [{"id": 1, "name": name}],
+    }
+    labels = load_labels(put(tmp_path / "a.json", json.dumps(document)))
+    assert labels.class_names == {1: name} and labels.files == ("NaN.jpg",)
+    with pytest.raises(FileContentError, match="line 1: not valid"):
+        load_labels(put(tmp_path / "a.json", '{"info": ["NaN" 1]}'))

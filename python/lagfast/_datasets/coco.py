@@ -19,6 +19,7 @@ from .source import Source
 MAX_FILE_BYTES = 2**34
 # Not JSON, but Python's own json.dump writes them.
 NOT_FINITE = re.compile(rb"NaN|-?Infinity")
+STRING_OR_NOT_FINITE = re.compile(rb'("[^"\\]*(?:\\.[^"\\]*)*"?)|' + NOT_FINITE.pattern)
 
 
 class Image(msgspec.Struct, gc=False):
@@ -129,7 +130,9 @@ def _decode(path: str, data: bytes) -> Document:
         byte = re.search(r"\(byte (\d+)\)", str(error))
         place = int(byte[1]) if byte else len(data)
         if NOT_FINITE.search(data, max(place - 4, 0), place + 9):
-            return _decode(path, NOT_FINITE.sub(b"null", data))
+            mended = STRING_OR_NOT_FINITE.sub(lambda found: found[1] or b"null", data)
+            if mended != data:
+                return _decode(path, mended)
         line = data.count(b"\n", 0, place) + 1
         raise fault(path, line, f"not valid UTF-8 JSON: {error}") from None
     except UnicodeDecodeError:
