@@ -9,3 +9,4 @@ function(add_engine_module name source back_end destination)
 endfunction()
 
 add_engine_module(_core cpu_module.cpp lagfast_cpu lagfast)
+target_sources(_core PRIVATE structs.cpp)

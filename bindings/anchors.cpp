@@ -16,7 +16,7 @@ namespace {
 
 using Layers = std::vector<std::vector<std::array<float, 2>>>;
 
-Boxes boxes_of(py::handle array) { return {data_of<const Size>(array), length_of(array)}; }
+SizeList sizes_of(py::handle array) { return {data_of<const Size>(array), length_of(array)}; }
 
 Objective objective_of(const std::string& metric, float threshold) {
   return {metric == "iou" ? Metric::iou : Metric::ratio, threshold};
@@ -31,7 +31,7 @@ Layering layering_of(const std::vector<double>& diagonals) {
 }
 
 py::tuple py_census(py::handle array) {
-  const Boxes boxes = boxes_of(array);
+  const SizeList boxes = sizes_of(array);
   const Census census = run([&] { return take_census(boxes); });
   std::optional<int64_t> first_invalid;
   if (census.first_invalid != kNoRow) first_invalid = census.first_invalid;
@@ -39,7 +39,7 @@ py::tuple py_census(py::handle array) {
 }
 
 py::object py_wh_iou(py::handle box_array, py::handle anchor_array) {
-  const Boxes boxes = boxes_of(box_array), anchors = boxes_of(anchor_array);
+  const SizeList boxes = sizes_of(box_array), anchors = sizes_of(anchor_array);
   py::object result = empty_array<float>({boxes.count, anchors.count});
   float* ious = data_of<float>(result);
   run([&] { wh_iou(boxes, anchors, ious); });
@@ -47,13 +47,13 @@ py::object py_wh_iou(py::handle box_array, py::handle anchor_array) {
 }
 
 std::vector<float> py_ratio_kmeans(py::handle array, int k) {
-  const Boxes boxes = boxes_of(array);
+  const SizeList boxes = sizes_of(array);
   return run([&] { return ratio_kmeans(boxes, k); });
 }
 
 py::object py_fitness(py::handle array, int64_t with_area, py::handle anchors, int anchors_each,
                       const std::string& metric, float threshold) {
-  const Boxes boxes = boxes_of(array), all = boxes_of(anchors);
+  const SizeList boxes = sizes_of(array), all = sizes_of(anchors);
   const Population population{all.sizes, all.count / anchors_each, anchors_each};
   py::object result = empty_array<double>({population.candidates});
   double* means = data_of<double>(result);
@@ -64,7 +64,7 @@ py::object py_fitness(py::handle array, int64_t with_area, py::handle anchors, i
 Layers py_search(py::handle array, const std::vector<double>& diagonals,
                  const std::vector<int>& counts, const std::string& metric, float threshold,
                  float min_side, int64_t generations, uint64_t seed) {
-  const Boxes boxes = boxes_of(array);
+  const SizeList boxes = sizes_of(array);
   const SearchSettings settings{objective_of(metric, threshold), min_side, generations, seed};
   Layers layers;
   for (const auto& found :
@@ -77,11 +77,12 @@ Layers py_search(py::handle array, const std::vector<double>& diagonals,
 
 py::tuple py_tally(py::handle array, const std::vector<double>& diagonals, const Layers& layers,
                    const std::string& metric, float threshold) {
-  const Boxes boxes = boxes_of(array);
+  const SizeList boxes = sizes_of(array);
   LayeredAnchors anchors{layering_of(diagonals), {}, {}};
   for (size_t j = 0; j < layers.size(); ++j) {
-    int& end = anchors.first[j + 1] = anchors.first[j];
+    int end = anchors.first[j];
     for (const auto& [w, h] : layers[j]) anchors.sizes[end++] = {w, h};
+    anchors.first[j + 1] = end;
   }
   const Tally totals = run([&] { return tally(boxes, anchors, objective_of(metric, threshold)); });
 

@@ -3,6 +3,7 @@
 
 #include "arrays.h"
 #include "cpu/simd.h"
+#include "structs.h"
 #include "support/threads.h"
 
 namespace lagfast::bindings {
@@ -19,6 +20,7 @@ py::object empty_array(const std::vector<py::ssize_t>& shape, const py::dtype& d
 
 PYBIND11_MODULE(_core, module) {
   using namespace lagfast;
+  bindings::bind_structs(module);
   bindings::bind_anchors(module);
   bindings::bind_detection(module);
   module.def("simd_levels", simd_levels);

@@ -1,44 +1,39 @@
 // Decoding, IoU of boxes, and suppression.
 #include <pybind11/stl.h>
 
-#include <array>
-#include <tuple>
-
 #include "arrays.h"
 #include "ops/detect.h"
 #include "ops/iou.h"
+#include "structs.h"
 
 namespace lagfast::bindings {
 namespace {
 
-// The array; whether it is float16; whether each channel is a plane; its rows per anchor; and for a
-// raw head its grid's width, its stride, scale_xy and anchors. Decoded rows have a width of 0.
-using Level =
-    std::tuple<py::object, bool, bool, int, int, float, float, std::vector<std::array<float, 2>>>;
-// Classes, masks, whether rows have objectness, and whether sizes are exponential.
-using Format = std::tuple<int, int, bool, bool>;
+using Levels = std::vector<const Level*>;
 
-Predictions predictions_of(const std::vector<Level>& levels, const Format& format, int64_t images) {
-  const auto& [classes, masks, has_objectness, exponential_size] = format;
-  Predictions predictions{{}, {classes, masks, has_objectness, exponential_size}, images};
-  const int64_t width = channels(predictions.format);
-  for (const auto& [array, half, planar, rows, grid_width, stride, scale_xy, anchors] : levels) {
-    const char* data = data_of<const char>(array);
-    const int64_t elements = rows * width,
-                  image_step = elements * static_cast<int64_t>(anchors.size());
-    for (const auto& [w, h] : anchors) {
-      predictions.slabs.push_back({data,
-                                   half,
-                                   image_step,
-                                   planar ? 1 : width,
-                                   planar ? rows : 1,
-                                   predictions.rows(),
-                                   rows,
-                                   grid_width,
-                                   stride,
-                                   scale_xy,
-                                   {w, h}});
-      if (images > 0) data += elements * (half ? 2 : 4);
+// Each anchor of each level is a slab.
+Predictions predictions_of(const py::list& arrays, const Levels& levels, RowFormat format,
+                           int64_t images) {
+  Predictions predictions{{}, format, images};
+  for (size_t j = 0; j < levels.size(); ++j) {
+    const Level& level = *levels[j];
+    const int64_t elements = int64_t{level.rows} * channels(format);
+    Slab slab{};
+    slab.half = level.half;
+    slab.image_step = elements * static_cast<int64_t>(level.anchors.size());
+    slab.row_step = level.planar ? 1 : channels(format);
+    slab.channel_step = level.planar ? level.rows : 1;
+    slab.rows = level.rows;
+    slab.grid_width = level.grid_width;
+    slab.stride = level.stride;
+    slab.scale_xy = level.scale_xy;
+    const char* data = data_of<const char>(arrays[j]);
+    for (const auto& [w, h] : level.anchors) {
+      slab.data = data;
+      slab.first_row = predictions.rows();
+      slab.anchor = {w, h};
+      predictions.slabs.push_back(slab);
+      if (images > 0) data += elements * (level.half ? 2 : 4);
     }
   }
   return predictions;
@@ -77,8 +72,9 @@ py::object py_nms(py::handle boxes, py::handle scores, py::handle labels, bool d
   return result;
 }
 
-py::object py_decode(const std::vector<Level>& levels, const Format& format, int64_t images) {
-  const Predictions predictions = predictions_of(levels, format, images);
+py::object py_decode(const py::list& arrays, const Levels& levels, RowFormat format,
+                     int64_t images) {
+  const Predictions predictions = predictions_of(arrays, levels, format, images);
   py::object result =
       empty_array<float>({images, predictions.rows(), channels(predictions.format)});
   float* rows = data_of<float>(result);
@@ -86,10 +82,10 @@ py::object py_decode(const std::vector<Level>& levels, const Format& format, int
   return result;
 }
 
-py::tuple py_detect(const std::vector<Level>& levels, const Format& format, int64_t images,
+py::tuple py_detect(const py::list& arrays, const Levels& levels, RowFormat format, int64_t images,
                     float confidence, double iou_threshold, bool multi_label, bool agnostic,
                     std::vector<uint8_t> wanted, int max_detections) {
-  const Predictions predictions = predictions_of(levels, format, images);
+  const Predictions predictions = predictions_of(arrays, levels, format, images);
   const DetectSettings settings{confidence, iou_threshold,     multi_label,
                                 agnostic,   std::move(wanted), max_detections};
   py::object result;

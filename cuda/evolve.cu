@@ -42,7 +42,8 @@ __global__ void __launch_bounds__(kThreads)
   int32_t best = 0;
   for (int generation = 0; generation < rules.generations; ++generation) {
     for (int i = thread_index(); i < cloud.count; i += kThreads) {
-      int32_t from_later = earlier[i] = 0;
+      earlier[i] = 0;
+      int32_t from_later = 0;
       for (int k = task.anchors - 1; k >= 0; --k) {
         later(k)[i] = from_later;
         from_later = greater(from_later, earned(i, genes[k].size));

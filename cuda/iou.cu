@@ -41,7 +41,7 @@ void fill(const Shape* rows, int64_t row_count, const Shape* columns, int64_t co
 
 }  // namespace
 
-void wh_iou(Boxes boxes, Boxes anchors, float* ious) {
+void wh_iou(SizeList boxes, SizeList anchors, float* ious) {
   fill(boxes.sizes, boxes.count, anchors.sizes, anchors.count, ious);
 }
 

@@ -13,7 +13,8 @@ constexpr int kBoxesPerThread = 8;
 // warp keeps the total of candidate p.
 template <Metric metric>
 __global__ void __launch_bounds__(kBlock)
-    sum_fitness(Boxes boxes, Population population, float threshold, int shares, uint64_t* totals) {
+    sum_fitness(SizeList boxes, Population population, float threshold, int shares,
+                uint64_t* totals) {
   const int64_t first_candidate = int64_t{blockIdx.x} / shares * kWarp;
   const int members =
       static_cast<int>(lesser<int64_t>(kWarp, population.candidates - first_candidate));
@@ -54,12 +55,12 @@ __global__ void take_means(const uint64_t* totals, int64_t count, int64_t boxes,
 
 // Loops over layers and size classes are unrolled, so that each thread's totals stay in registers.
 __global__ void __launch_bounds__(kBlock)
-    tally_boxes(Boxes boxes, const LayeredAnchors* anchors, Objective objective, Tally* tally) {
+    tally_boxes(SizeList boxes, const LayeredAnchors* anchors, Objective objective, Tally* tally) {
   __shared__ unsigned wins[kMaxAnchors];
   for (int k = thread_index(); k < kMaxAnchors; k += kBlock) wins[k] = 0;
   __syncthreads();
 
-  SizeTally by_size[kSizeClasses] = {};
+  SizeTally by_size[kCocoSizes] = {};
   uint64_t layer_fitness[kMaxLayers] = {};
   for (int64_t i = first_item(); i < boxes.count; i += item_stride()) {
     const Size box = boxes.sizes[i];
@@ -89,8 +90,8 @@ __global__ void __launch_bounds__(kBlock)
       }
     }
 #pragma unroll
-    for (int size = 0; size < kSizeClasses; ++size) {
-      const unsigned is_own = size == size_class(box);
+    for (int size = 0; size < kCocoSizes; ++size) {
+      const unsigned is_own = size == coco_size(box);
       by_size[size].boxes += is_own;
       by_size[size].recalled += is_own * (matches > 0);
       by_size[size].matches += is_own * matches;
@@ -108,7 +109,7 @@ __global__ void __launch_bounds__(kBlock)
     add_warp_to(&tally->layer_fitness[layer], layer_fitness[layer]);
   }
 #pragma unroll
-  for (int size = 0; size < kSizeClasses; ++size) {
+  for (int size = 0; size < kCocoSizes; ++size) {
     SizeTally& total = tally->by_size[size];
     add_warp_to(&total.boxes, by_size[size].boxes);
     add_warp_to(&total.recalled, by_size[size].recalled);
@@ -120,7 +121,7 @@ __global__ void __launch_bounds__(kBlock)
 
 }  // namespace
 
-void fitness(Boxes boxes, int64_t with_area, Population population, Objective objective,
+void fitness(SizeList boxes, int64_t with_area, Population population, Objective objective,
              double* means) {
   Queue queue;
   uint64_t* totals = queue.zeros<uint64_t>(population.candidates);
@@ -133,7 +134,7 @@ void fitness(Boxes boxes, int64_t with_area, Population population, Objective ob
                     means);
 }
 
-Tally tally(Boxes boxes, const LayeredAnchors& anchors, Objective objective) {
+Tally tally(SizeList boxes, const LayeredAnchors& anchors, Objective objective) {
   Queue queue;
   Tally* totals = queue.zeros<Tally>(1);
   queue.launch_over(tally_boxes, boxes.count, boxes, queue.upload<LayeredAnchors>({anchors}),

@@ -12,7 +12,7 @@ struct CensusTotals {
   int longest_bits;  // valid sides order as their bits do
 };
 
-__global__ void count_boxes(Boxes boxes, CensusTotals* totals) {
+__global__ void count_boxes(SizeList boxes, CensusTotals* totals) {
   int64_t first_invalid = kNoRow;
   uint64_t with_area = 0;
   int longest = 0;
@@ -57,7 +57,7 @@ __device__ bool try_add(Table table, const Cell& cell, int probes) {
 
 // Each block has a small table of its own. The fullest cells tend to claim it first, and they are
 // the ones whose atomics would queue up in global memory.
-__global__ void fill_table(Boxes boxes, Layering layering, Grid grid, Table table,
+__global__ void fill_table(SizeList boxes, Layering layering, SizeGrid grid, Table table,
                            TableStatus* status) {
   constexpr int kCacheBits = 9, kCacheSlots = 1 << kCacheBits, kProbes = 128;
   __shared__ Cell cache[kCacheSlots];
@@ -68,7 +68,7 @@ __global__ void fill_table(Boxes boxes, Layering layering, Grid grid, Table tabl
   for (int64_t i = first_item(); i < boxes.count && fits; i += item_stride()) {
     const Size box = boxes.sizes[i];
     if (!has_area(box)) continue;
-    const GridPoint point = grid_point(box, grid);
+    const SizePoint point = size_point(box, grid);
     const Cell cell{cell_key(point, band_of(box, layering), grid), 1, point.w, point.h};
     fits = try_add({cache, kCacheBits}, cell, 1) || try_add(table, cell, kProbes);
   }
@@ -88,7 +88,7 @@ __global__ void gather_cells(Table table, Cell* cells, TableStatus* status) {
 
 }  // namespace
 
-Census take_census(Boxes boxes) {
+Census take_census(SizeList boxes) {
   Queue queue;
   CensusTotals* totals = queue.upload<CensusTotals>({{kNoRow, 0, 0}});
   queue.launch_over(count_boxes, boxes.count, boxes, totals);
@@ -97,7 +97,7 @@ Census take_census(Boxes boxes) {
           bit_cast<float>(found.longest_bits)};
 }
 
-std::vector<Cell> summarise(Boxes boxes, const Layering& layering, Grid grid) {
+std::vector<Cell> summarise(SizeList boxes, const Layering& layering, SizeGrid grid) {
   // Real data fills far fewer cells than the first table has. If not, try a larger one.
   int bits = 8;
   while (bits < 19 && int64_t{1} << bits < 2 * boxes.count) ++bits;

@@ -37,7 +37,7 @@ sanitize() {
     "${tests[@]}" -k "cuda and not torch and ($2)"
 }
 
-tests=(-q -p no:cacheprovider tests/anchors tests/detection tests/gpu)
+tests=(-q -p no:cacheprovider tests/anchors tests/inference tests/base/gpu)
 : >"$out/log.txt"
 command -v ninja >/dev/null && export CMAKE_GENERATOR=Ninja
 step configure 60 cmake -S . -B "$work/build" -DCMAKE_BUILD_TYPE=Release -DLAGFAST_CUDA=ON \

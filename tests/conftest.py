@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -27,3 +29,11 @@ def gpu(request):
     """The CuPy module, real or emulated, with a usable GPU behind it."""
     with backends.use(request.param) as api:
         yield api.cupy
+
+
+def pytest_terminal_summary(terminalreporter):
+    """One line for each reason to skip. With `-rs`, pytest gives one for each test."""
+    skipped = terminalreporter.stats.get("skipped", [])
+    reasons = Counter(report.longrepr[2].removeprefix("Skipped: ") for report in skipped)
+    for reason, count in reasons.most_common():
+        terminalreporter.line(f"{count} skipped: {reason}")

@@ -26,11 +26,13 @@ class BoxGrid {
       view_.y = y.axis(cells / view_.x.cells);
     }
     view_.capacity = view_.x.cells * view_.y.cells + static_cast<uint32_t>(ranked.count / 6) + 4;
-    buckets_.reset(view_.buckets = new Bucket<T>[view_.capacity]);
-    links_.reset(view_.links = new BucketLink[view_.capacity]);
+    buckets_.reset(new Bucket<T>[view_.capacity]);
+    links_.reset(new BucketLink[view_.capacity]);
+    view_.buckets = buckets_.get();
+    view_.links = links_.get();
   }
 
-  const GridView<T>& view() const { return view_; }
+  const BoxGridView<T>& view() const { return view_; }
 
  private:
   struct Spread {
@@ -62,7 +64,7 @@ class BoxGrid {
 
   std::unique_ptr<Bucket<T>[]> buckets_;
   std::unique_ptr<BucketLink[]> links_;
-  GridView<T> view_{};
+  BoxGridView<T> view_{};
 };
 
 }  // namespace lagfast

@@ -23,11 +23,11 @@ uint32_t centre_key(T low, T high) {
   return descending_key(narrowed(low / 2 + high / 2));
 }
 
-// Sorts sides into classes a factor of 8 wide, with the typical side in the middle of one.
-class SizeClasses {
+// Sorts sides into groups a factor of 8 wide, with the typical side in the middle of one.
+class SideGroups {
  public:
   template <class SideOf>
-  SizeClasses(size_t count, const SideOf& side_of) {
+  SideGroups(size_t count, const SideOf& side_of) {
     int32_t sample[31];
     for (size_t i = 0; i < std::size(sample); ++i) sample[i] = log_of(side_of(i * count / 31));
     std::nth_element(sample, sample + 15, std::end(sample));
@@ -56,7 +56,7 @@ template <class T>
 std::vector<Entry> tiled_order(Ranked<T> ranked) {
   const auto width = [&](size_t i) { return ranked.boxes[i].x2 - ranked.boxes[i].x1; };
   const auto height = [&](size_t i) { return ranked.boxes[i].y2 - ranked.boxes[i].y1; };
-  const SizeClasses width_class(ranked.count, width), height_class(ranked.count, height);
+  const SideGroups width_group(ranked.count, width), height_group(ranked.count, height);
   const auto by_key = [](const Entry& entry) { return entry.key; };
 
   std::vector<Entry> entries(ranked.count);
@@ -65,8 +65,8 @@ std::vector<Entry> tiled_order(Ranked<T> ranked) {
     const Box<T>& box = ranked.boxes[i];
     entries[i] = {centre_key(box.x1, box.x2), i};
     y_keys[i] = centre_key(box.y1, box.y2);
-    groups[i] = static_cast<uint32_t>(ranked.labels[i]) << 8 | width_class(width(i)) << 4 |
-                height_class(height(i));
+    groups[i] = static_cast<uint32_t>(ranked.labels[i]) << 8 | width_group(width(i)) << 4 |
+                height_group(height(i));
   }
   radix_sort(entries, by_key);
   for (Entry& entry : entries) entry.key = groups[entry.box];

@@ -14,7 +14,7 @@ class BoxTree {
  public:
   BoxTree(Ranked<T> ranked, const Tolerance<T>& tolerance);
 
-  const TreeView<T>& view() const { return view_; }
+  const BoxTreeView<T>& view() const { return view_; }
 
   // For each box, its bucket times kFanOut plus its lane.
   const uint32_t* places() const { return places_.data(); }
@@ -26,7 +26,7 @@ class BoxTree {
   std::vector<std::vector<TreeNode<T>>> levels_;
   std::vector<uint16_t> alive_;
   std::vector<uint32_t> places_;
-  TreeView<T> view_{};
+  BoxTreeView<T> view_{};
 };
 
 }  // namespace lagfast

@@ -18,7 +18,7 @@ void fill_rows(int64_t rows, int64_t columns, const Fill& fill) {
 
 }  // namespace
 
-void wh_iou(Boxes boxes, Boxes anchors, float* ious) {
+void wh_iou(SizeList boxes, SizeList anchors, float* ious) {
   fill_rows(boxes.count, anchors.count, [&](int64_t begin, int64_t end) {
     anchor_leaves().wh_iou(boxes.sizes + begin, end - begin, anchors.sizes, anchors.count,
                            ious + begin * anchors.count);

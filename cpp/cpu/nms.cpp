@@ -24,7 +24,8 @@ std::vector<int32_t> narrow_labels(const int64_t* labels, uint32_t count) {
   radix_sort(sorted, [](const auto& item) { return item.key; });
   int32_t rank = 0;
   for (uint32_t i = 1; i < count; ++i) {
-    narrow[sorted[i].index] = rank += sorted[i].key != sorted[i - 1].key;
+    if (sorted[i].key != sorted[i - 1].key) ++rank;
+    narrow[sorted[i].index] = rank;
   }
   return narrow;
 }

@@ -12,7 +12,7 @@ namespace {
 constexpr int64_t kSlice = 32 * kTile;
 
 template <class Visit>
-void for_each_tile(Boxes boxes, int64_t begin, int64_t end, const Visit& visit) {
+void for_each_tile(SizeList boxes, int64_t begin, int64_t end, const Visit& visit) {
   for (end = std::min(end, boxes.count); begin < end; begin += kTile) {
     visit(boxes.sizes + begin, static_cast<int>(std::min<int64_t>(kTile, end - begin)));
   }
@@ -20,7 +20,7 @@ void for_each_tile(Boxes boxes, int64_t begin, int64_t end, const Visit& visit) 
 
 }  // namespace
 
-void fitness(Boxes boxes, int64_t with_area, Population population, Objective objective,
+void fitness(SizeList boxes, int64_t with_area, Population population, Objective objective,
              double* means) {
   // Tasks cut across boxes and candidates, so that plenty of either keeps every thread busy.
   constexpr int kGroup = 32;
@@ -40,7 +40,7 @@ void fitness(Boxes boxes, int64_t with_area, Population population, Objective ob
   for (size_t p = 0; p < totals.size(); ++p) means[p] = mean_of_fixed(totals[p], with_area);
 }
 
-Tally tally(Boxes boxes, const LayeredAnchors& anchors, Objective objective) {
+Tally tally(SizeList boxes, const LayeredAnchors& anchors, Objective objective) {
   const int workers = thread_count();
   std::vector<Tally> parts(workers);
   parallel_slices(boxes.count, kSlice, workers, [&](int64_t begin, int64_t end, int worker) {

@@ -35,7 +35,8 @@ class CellTable {
     used_.push_back(static_cast<uint32_t>(slot));
     if (used_.size() * 4 <= slots_.size()) return;
     const std::vector<Cell> old = cells();
-    slots_.assign(size_t{1} << ++bits_, Cell{});
+    bits_ += 1;
+    slots_.assign(size_t{1} << bits_, Cell{});
     used_.clear();
     for (const Cell& moved : old) add(moved);
   }
@@ -47,7 +48,7 @@ class CellTable {
 
 }  // namespace
 
-Census take_census(Boxes boxes) {
+Census take_census(SizeList boxes) {
   const auto merge = [](Census& total, const Census& part) {
     total.first_invalid = std::min(total.first_invalid, part.first_invalid);
     total.with_area += part.with_area;
@@ -64,13 +65,13 @@ Census take_census(Boxes boxes) {
   return parts[0];
 }
 
-std::vector<Cell> summarise(Boxes boxes, const Layering& layering, Grid grid) {
+std::vector<Cell> summarise(SizeList boxes, const Layering& layering, SizeGrid grid) {
   // Each worker has a table to fill and to merge, which pays only on a good share of boxes.
   const int workers =
       static_cast<int>(std::clamp<int64_t>(boxes.count >> 19, 1, std::min(thread_count(), 8)));
   std::vector<CellTable> tables(workers);
   parallel_slices(boxes.count, kSlice, workers, [&](int64_t begin, int64_t end, int worker) {
-    GridPoint points[kTile];
+    SizePoint points[kTile];
     uint64_t keys[kTile];
     CellTable& table = tables[worker];
     for (; begin < end; begin += kTile) {

@@ -38,23 +38,23 @@ LAGFAST_FORMULA bool layer_holds(int layer, int band) {
 constexpr int kMantissaBits = 23;
 constexpr int kMaxGridBits = 11;
 
-struct Grid {
+struct SizeGrid {
   int bits;       // 2^bits cells to an octave, up to kMaxGridBits
   bool by_ratio;  // place each box at (w/h, 1)
 };
 
-struct GridPoint {
+struct SizePoint {
   uint32_t w, h;
 };
 
-LAGFAST_FORMULA GridPoint grid_point(Size box, Grid grid) {
+LAGFAST_FORMULA SizePoint size_point(Size box, SizeGrid grid) {
   const float w = greater(box.w, kMinSide), h = greater(box.h, kMinSide);
   return {bit_cast<uint32_t>(grid.by_ratio ? w / h : w),
           bit_cast<uint32_t>(grid.by_ratio ? 1.0f : h)};
 }
 
 // Never 0, which marks a free slot or a box with no area.
-LAGFAST_FORMULA uint64_t cell_key(GridPoint point, int band, Grid grid) {
+LAGFAST_FORMULA uint64_t cell_key(SizePoint point, int band, SizeGrid grid) {
   const int shift = kMantissaBits - grid.bits;
   return static_cast<uint64_t>(band) << 48 | static_cast<uint64_t>(point.w >> shift) << 24 |
          point.h >> shift;

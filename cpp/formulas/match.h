@@ -52,10 +52,10 @@ LAGFAST_FORMULA uint32_t fixed_fitness(float best_match, float threshold) {
   return to_fixed(best_match > threshold ? best_match : 0.0f);
 }
 
-// COCO's classes: 0 small, 1 medium, 2 large.
-constexpr int kSizeClasses = 3;
+// COCO's sizes of object: 0 small, 1 medium, 2 large.
+constexpr int kCocoSizes = 3;
 
-LAGFAST_FORMULA int size_class(Size box) {
+LAGFAST_FORMULA int coco_size(Size box) {
   const float area = box.w * box.h;
   return (area >= 32.0f * 32.0f) + (area >= 96.0f * 96.0f);
 }

@@ -21,7 +21,7 @@ struct SizeTally {
 
 // Counters only, so that two tallies add up word by word. Sums of scores are in fixed point.
 struct Tally {
-  SizeTally by_size[kSizeClasses];
+  SizeTally by_size[kCocoSizes];
   uint64_t layer_fitness[kMaxLayers];
   uint64_t wins[kMaxAnchors];  // boxes of its layer that an anchor fits best; ties go to the first
 };

@@ -7,7 +7,7 @@
 namespace lagfast {
 
 // Sizes on a common centre. Anchors have positive sides.
-void wh_iou(Boxes boxes, Boxes anchors, float* ious /* (boxes, anchors) */);
+void wh_iou(SizeList boxes, SizeList anchors, float* ious /* (boxes, anchors) */);
 
 template <class T>
 struct BoxList {

@@ -15,10 +15,10 @@ struct Population {
 };
 
 // Writes each candidate's mean fitness over the `with_area` boxes that have one.
-void fitness(Boxes boxes, int64_t with_area, Population population, Objective objective,
+void fitness(SizeList boxes, int64_t with_area, Population population, Objective objective,
              double* means /* (candidates,) */);
 
-Tally tally(Boxes boxes, const LayeredAnchors& anchors, Objective objective);
+Tally tally(SizeList boxes, const LayeredAnchors& anchors, Objective objective);
 
 LAGFAST_FORMULA double mean_of_fixed(uint64_t sum, int64_t count) {
   return static_cast<double>(sum) / (static_cast<double>(count) * kFixedOne);

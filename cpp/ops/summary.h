@@ -10,7 +10,7 @@
 
 namespace lagfast {
 
-struct Boxes {
+struct SizeList {
   const Size* sizes;  // (count,)
   int64_t count;      // below 2^31
 };
@@ -24,7 +24,7 @@ struct Census {
 };
 
 // Every other op expects boxes that passed this.
-Census take_census(Boxes boxes);
+Census take_census(SizeList boxes);
 
 struct Cell {
   uint64_t key;
@@ -33,6 +33,6 @@ struct Cell {
 };
 
 // The occupied cells, in no particular order. Boxes with no area are left out.
-std::vector<Cell> summarise(Boxes boxes, const Layering& layering, Grid grid);
+std::vector<Cell> summarise(SizeList boxes, const Layering& layering, SizeGrid grid);
 
 }  // namespace lagfast

@@ -30,7 +30,7 @@ std::vector<LayerCells> LayerCells::split(const std::vector<Cell>& cells, int la
   points.reserve(cells.size());
   uint32_t lowest = UINT32_MAX;
   for (const Cell& cell : cells) {
-    const GridPoint centroid{rounded_mean(cell.w_sum, cell.count),
+    const SizePoint centroid{rounded_mean(cell.w_sum, cell.count),
                              rounded_mean(cell.h_sum, cell.count)};
     points.push_back({0, centroid, static_cast<uint32_t>(cell.count), band_of_key(cell.key)});
     lowest = std::min({lowest, centroid.w, centroid.h});
@@ -112,7 +112,9 @@ std::vector<WeightedSizes> LayerCells::coarsened(const std::vector<int>& budgets
     }
     WeightedSizes& sizes = levels.emplace_back();
     for (int begin = 0, end = 1; end <= count; ++end) {
-      if (begins_node[end]) append_centroid(std::exchange(begin, end), end, sizes);
+      if (!begins_node[end]) continue;
+      append_centroid(begin, end, sizes);
+      begin = end;
     }
   }
   return levels;

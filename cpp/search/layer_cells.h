@@ -12,7 +12,7 @@ class LayerCells {
  public:
   struct Point {
     uint64_t order;  // Morton code of the centroid
-    GridPoint centroid;
+    SizePoint centroid;
     uint32_t count;
     int band;
   };
@@ -40,7 +40,7 @@ class LayerCells {
   std::vector<Total> totals_ = {{}};  // over the points before each index
 };
 
-inline Size size_of(GridPoint point) {
+inline Size size_of(SizePoint point) {
   return {bit_cast<float>(point.w), bit_cast<float>(point.h)};
 }
 

@@ -113,7 +113,7 @@ std::vector<float> ratio_centres(const LayerCells& cells, int k, int bits) {
   return centres;
 }
 
-std::vector<float> ratio_kmeans(Boxes boxes, int k) {
+std::vector<float> ratio_kmeans(SizeList boxes, int k) {
   const auto cells = LayerCells::split(summarise(boxes, Layering{}, kRatioGrid), 0);
   const std::vector<float> centres = ratio_centres(cells[0], k, kRatioGrid.bits);
   std::vector<float> ratios;

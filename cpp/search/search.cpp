@@ -25,25 +25,40 @@ struct Stage {
 constexpr Stage kExplore{64, 16, 10, kWidestStep};
 constexpr Stage kPolish[] = {{256, 10, 12, 0.1f}, {1536, 3, 24, 0.06f}};
 
-// One pass at 32 cells to an octave serves most data. Where a layer's boxes huddle in few cells,
-// that would blur what its anchors should tell apart, so the pass is repeated on a finer grid.
-std::vector<LayerCells> summarise_finely_enough(Boxes boxes, const Layering& layering,
-                                                const std::vector<int>& counts) {
-  constexpr int kUsualBits = 5;
+constexpr int kUsualGridBits = 5;
+
+// By what factor the layer that is worst off has too few cells for its anchors.
+double cell_shortfall(const std::vector<LayerCells>& layers, const std::vector<int>& counts) {
   constexpr double kCellsPerAnchor = 128;
-  constexpr size_t kMostCells = 1 << 18;
-  const std::vector<Cell> cells = summarise(boxes, layering, {kUsualBits, false});
-  std::vector<LayerCells> layers = LayerCells::split(cells, layering.layers);
   double shortfall = 0;
   for (size_t j = 0; j < layers.size(); ++j) {
-    if (layers[j].boxes() == layers[j].points().size()) continue;  // every box has its own cell
+    const bool each_box_has_a_cell = layers[j].boxes() == layers[j].points().size();
+    if (each_box_has_a_cell) continue;
     shortfall = std::max(shortfall, kCellsPerAnchor * counts[j] / layers[j].effective_cells());
   }
-  int bits = kUsualBits;
-  for (size_t bound = 4 * cells.size(); bound <= kMostCells; bound *= 4, shortfall /= 2) {
-    if (shortfall <= 1 || ++bits == kMaxGridBits) break;
+  return shortfall;
+}
+
+// Each further bit at least halves the shortfall, and at most quadruples the cells.
+int grid_bits_for(double shortfall, size_t cells) {
+  constexpr size_t kMostCells = 1 << 18;
+  int bits = kUsualGridBits;
+  while (shortfall > 1 && 4 * cells <= kMostCells && bits < kMaxGridBits) {
+    bits += 1;
+    shortfall /= 2;
+    cells *= 4;
   }
-  if (bits == kUsualBits) return layers;
+  return bits;
+}
+
+// One pass at 32 cells to an octave serves most data. Where a layer's boxes huddle in few cells,
+// that would blur what its anchors should tell apart, so the pass is repeated on a finer grid.
+std::vector<LayerCells> summarise_finely_enough(SizeList boxes, const Layering& layering,
+                                                const std::vector<int>& counts) {
+  const std::vector<Cell> cells = summarise(boxes, layering, {kUsualGridBits, false});
+  std::vector<LayerCells> layers = LayerCells::split(cells, layering.layers);
+  const int bits = grid_bits_for(cell_shortfall(layers, counts), cells.size());
+  if (bits == kUsualGridBits) return layers;
   return LayerCells::split(summarise(boxes, layering, {bits, false}), layering.layers);
 }
 
@@ -113,7 +128,7 @@ std::vector<Size> distinct_by_area(const std::vector<Size>& found, float min_sid
 
 }  // namespace
 
-std::vector<std::vector<Size>> search_anchors(Boxes boxes, const Layering& layering,
+std::vector<std::vector<Size>> search_anchors(SizeList boxes, const Layering& layering,
                                               const std::vector<int>& counts,
                                               const SearchSettings& settings) {
   const bool layered = layering.layers > 0;

@@ -16,7 +16,7 @@ struct SearchSettings {
 
 // Layered Anchor Generation: counts[j] distinct anchors for layer j, ascending by area. With no
 // layering, it is the baseline: k-means over all boxes, and one count. Some box must have an area.
-std::vector<std::vector<Size>> search_anchors(Boxes boxes, const Layering& layering,
+std::vector<std::vector<Size>> search_anchors(SizeList boxes, const Layering& layering,
                                               const std::vector<int>& counts,
                                               const SearchSettings& settings);
 

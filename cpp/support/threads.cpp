@@ -26,7 +26,7 @@ struct Job {
 
   void work(int worker) noexcept {
     try {
-      for (int64_t index; !failed && (index = next++) < tasks;) {
+      for (int64_t index = next++; index < tasks && !failed; index = next++) {
         task(index, worker);
         if (worker == 0) poll_interrupt();
       }

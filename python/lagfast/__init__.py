@@ -1,16 +1,16 @@
 """Anchor boxes for object detectors, and the decoding of their output."""
 
-from ._anchors import Anchors
+from ._anchors.kernels import fitness, ratio_kmeans, wh_iou
+from ._anchors.report import LayerReport, Report, SizeReport
+from ._anchors.result import Anchors
+from ._anchors.search import evaluate, kmeans_anchors, layered_anchors
+from ._anchors.settings import Settings
+from ._base.files import FileContentError
 from ._datasets import load_labels
-from ._detect import decode, detect, non_max_suppression
-from ._files import FileContentError
+from ._datasets.labels import Labels
+from ._inference.box_ops import batched_nms, box_iou, nms
+from ._inference.detect import decode, detect, non_max_suppression
 from ._info import info
-from ._labels import Labels
-from ._nms import batched_nms, box_iou, nms
-from ._primitives import fitness, ratio_kmeans, wh_iou
-from ._report import LayerReport, Report, SizeReport
-from ._search import evaluate, kmeans_anchors, layered_anchors
-from ._settings import Settings
 
 __version__ = "0.1.0"
 

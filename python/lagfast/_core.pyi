@@ -6,8 +6,6 @@
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from ._predictions import Level, RowFormat
-
 _Array: TypeAlias = Any
 _Layers: TypeAlias = Sequence[Sequence[Sequence[float]]]
 
@@ -15,6 +13,26 @@ MAX_LAYERS: int
 MAX_PER_LAYER: int
 MIN_SIDE: float
 MAX_SIDE: float
+
+class Level:
+    def __init__(
+        self,
+        *,
+        half: bool,
+        planar: bool,
+        rows: int,
+        grid_width: int = ...,
+        stride: float = ...,
+        scale_xy: float = ...,
+        anchors: Sequence[Sequence[float]] = ...,
+    ) -> None: ...
+
+class RowFormat:
+    classes: int
+    has_objectness: bool
+    def __init__(
+        self, *, classes: int, masks: int, has_objectness: bool, exponential_size: bool
+    ) -> None: ...
 
 def simd_levels() -> list[str]: ...
 def set_simd_level(name: str, /) -> None: ...
@@ -55,8 +73,11 @@ def nms(
     threshold: float,
     /,
 ) -> _Array: ...
-def decode(levels: Sequence[Level], format: RowFormat, images: int, /) -> _Array: ...
+def decode(
+    arrays: list[_Array], levels: Sequence[Level], format: RowFormat, images: int, /
+) -> _Array: ...
 def detect(
+    arrays: list[_Array],
     levels: Sequence[Level],
     format: RowFormat,
     images: int,

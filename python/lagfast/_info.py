@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import _core, _gpu
-from ._runtime import cpu_setup
+from . import _core
+from ._base import gpu
+from ._base.runtime import cpu_setup
 
 
 def info() -> dict[str, Any]:
@@ -18,6 +19,6 @@ def info() -> dict[str, Any]:
         "simd": setup.simd,
         "simd_available": _core.simd_levels(),
         "threads": setup.threads,
-        "gpus": _gpu.names(),
-        "cuda_missing": list(_gpu.missing()),
+        "gpus": gpu.names(),
+        "cuda_missing": list(gpu.missing()),
     }

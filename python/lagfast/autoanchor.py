@@ -13,18 +13,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _checks
-from ._arrays import to_host
+from ._anchors import defaults
+from ._anchors.kernels import MAX_ANCHORS
+from ._anchors.report import Report, measure
+from ._anchors.search import MAX_GENERATIONS, METHODS, search
+from ._anchors.settings import Settings, checked_settings
+from ._anchors.sizes import Sizes, box_sizes
+from ._anchors.trainer_model import ModelAnchors
+from ._base import checks
+from ._base.anchor_layers import Layer
+from ._base.arrays import to_host
+from ._base.devices import CPU
+from ._base.resizing import checked_input_size, image_scales
+from ._base.text import pairs
+from ._configs.exports import export
 from ._datasets import load_labels
-from ._devices import CPU
-from ._export import export
-from ._head import Head
-from ._primitives import MAX_ANCHORS
-from ._report import Report, measure
-from ._search import GENERATIONS, MAX_GENERATIONS, METHODS, search
-from ._settings import Settings, checked_input_size, checked_settings
-from ._sizes import Layer, Sizes, box_sizes
-from ._text import pairs
 
 __all__ = ["check_anchor_order", "check_anchors", "kmean_anchors"]
 
@@ -37,11 +40,11 @@ _STOCK_GENERATIONS = 1000
 def check_anchors(
     dataset: Any,
     model: Any,
-    thr: float = 4.0,
-    imgsz: int = 640,
+    thr: float = defaults.TRAINER_MATCH_FACTOR,
+    imgsz: int = defaults.TRAINER_INPUT_SIZE,
     *,
     method: str = "lag",
-    b: float = 0.05,
+    b: float = defaults.B,
     force: bool = False,
 ) -> None:
     """Give the model better anchors, in place, if its own miss too many of the dataset's boxes.
@@ -58,12 +61,12 @@ def check_anchors(
         b: LAG's default diagonal at stride 8, as a share of the input's.
         force: Install new anchors whatever the recall, as the LAG paper does.
     """
-    _checks.choice("method", method, METHODS)
-    head = Head.of(model)
-    settings = checked_settings(imgsz, b, head.strides, head.count, "ratio", _threshold(thr))
+    checks.choice("method", method, METHODS)
+    held = ModelAnchors.of(model)
+    settings = checked_settings(imgsz, b, held.strides, held.count, "ratio", _threshold(thr))
     sizes = _training_sizes(dataset, settings.input_size)
 
-    before = None if head.has_placeholders else measure(sizes, list(head.pixels()), settings)
+    before = None if held.has_placeholders else measure(sizes, list(held.pixels()), settings)
     _log(f"current anchors: {_scores(before) if before else 'placeholders'}")
     if before and before.bpr > _GOOD_RECALL and not force:
         _log(f"kept them, as recall is above {_GOOD_RECALL}; force=True installs new ones anyway")
@@ -71,7 +74,7 @@ def check_anchors(
 
     _note_tiny_boxes(sizes)
     found = search("lag", sizes, settings) if method == "lag" else _classic(sizes, settings)
-    layers = list(head.as_stored(np.array(found)))
+    layers = list(held.as_stored(np.array(found)))
     after = measure(sizes, layers, settings)
     _log(f"new {method} anchors: {_scores(after)}")
     if before and after.bpr <= before.bpr and not force:
@@ -80,14 +83,14 @@ def check_anchors(
 
     text = export("yolov5", [layers[j] for j in settings.fine_to_coarse], sorted(settings.strides))
     _log(f"installing them. To keep them, paste this into the model's yaml:\n{text.rstrip()}")
-    head.set_pixels(np.array(layers))
+    held.set_pixels(np.array(layers))
 
 
 def kmean_anchors(
     dataset: Any = None,
     n: int = 9,
-    img_size: int = 640,
-    thr: float = 4.0,
+    img_size: int = defaults.TRAINER_INPUT_SIZE,
+    thr: float = defaults.TRAINER_MATCH_FACTOR,
     gen: int = _STOCK_GENERATIONS,
     verbose: bool = True,
     *,
@@ -101,12 +104,14 @@ def kmean_anchors(
     """
     if (dataset is None) == (path is None):
         raise TypeError("pass the dataset once, as `dataset` or as `path`")
-    n = _checks.integer("n", n, 1, MAX_ANCHORS)
-    gen = _checks.integer("gen", gen, 0, MAX_GENERATIONS)
+    n = checks.integer("n", n, 1, MAX_ANCHORS)
+    gen = checks.integer("gen", gen, 0, MAX_GENERATIONS)
     settings = Settings(checked_input_size(img_size), 1, (8,), (n,), "ratio", _threshold(thr))
     sizes = _training_sizes(path if dataset is None else dataset, settings.input_size)
     _note_tiny_boxes(sizes)
-    [anchors] = _classic(sizes, settings, math.ceil(gen * GENERATIONS / _STOCK_GENERATIONS))
+    [anchors] = _classic(
+        sizes, settings, math.ceil(gen * defaults.GENERATIONS / _STOCK_GENERATIONS)
+    )
     if verbose:
         report = measure(sizes, [anchors], settings)
         _log(f"{_scores(report)}, fitness {report.fitness:.4f}: {pairs(anchors, digits=4)}")
@@ -115,15 +120,15 @@ def kmean_anchors(
 
 def check_anchor_order(m: Any) -> None:
     """Reverse a head's levels of anchors, which are in pixels, if they run against its strides."""
-    head = Head(m)
-    areas = head.stored().prod(axis=2).mean(axis=1)
-    if (areas[-1] - areas[0]) * (head.strides[-1] - head.strides[0]) < 0:
+    held = ModelAnchors(m)
+    areas = held.stored().prod(axis=2).mean(axis=1)
+    if (areas[-1] - areas[0]) * (held.strides[-1] - held.strides[0]) < 0:
         _log("reversed the levels of anchors to follow the strides")
-        head.reverse_levels()
+        held.reverse_levels()
 
 
 def _threshold(thr: Any) -> float:
-    factor = _checks.real("thr", thr, 1, 1e6)
+    factor = checks.real("thr", thr, 1, 1e6)
     if factor == 1:
         raise ValueError("thr must be above 1: it is a factor, such as 4.0")
     return 1 / factor
@@ -153,11 +158,13 @@ def _loaded_sizes(dataset: Any, input_size: Sequence[int]) -> NDArray[Any]:
     rows = np.concatenate([rows for rows in dataset.labels if len(rows)])
     if rows.ndim != 2 or rows.shape[1] < 5:
         raise ValueError("dataset.labels must have rows of class, x, y, width and height")
-    scaled_shapes = shapes * np.divide(input_size, shapes).min(axis=1, keepdims=True)
+    scaled_shapes = shapes * image_scales(shapes, input_size, "letterbox")
     return np.asarray(rows[:, 3:5] * np.repeat(scaled_shapes, counts, axis=0))
 
 
-def _classic(sizes: Sizes, settings: Settings, generations: int = GENERATIONS) -> list[Layer]:
+def _classic(
+    sizes: Sizes, settings: Settings, generations: int = defaults.GENERATIONS
+) -> list[Layer]:
     large_enough = np.maximum(sizes.wh[:, 0], sizes.wh[:, 1]) >= _SMALLEST_SIDE
     kept = box_sizes(CPU, sizes.wh.compress(large_enough, axis=0))
     if not kept.with_area:

@@ -1,7 +1,6 @@
 """Every way that the engine can run."""
 
 import importlib
-import os
 import sys
 from contextlib import contextmanager
 
@@ -10,14 +9,16 @@ import pytest
 
 import lagfast
 from emulation import fake_cupy
-from lagfast import _core, _gpu
-from lagfast._runtime import cpu_setup
+from lagfast import _core
+from lagfast._base import gpu
+from lagfast._base.runtime import cpu_setup
+
+from .required import skip_unless_required
 
 # Each SIMD level has its own thread count, so that both vary.
 THREADS = {"baseline": 1, "avx2": 3, "avx512": 2}
 GPUS = ["emulated", "cuda"]
 NAMES = [*THREADS, *GPUS]
-REQUIRED = os.environ.get("LAGFAST_REQUIRE", "").split(",")
 
 _chosen = []
 
@@ -71,16 +72,11 @@ def with_modules(replacements):
     with pytest.MonkeyPatch.context() as patch:
         for name, module in replacements.items():
             patch.setitem(sys.modules, name, module)
-        _gpu.missing.cache_clear()
+        gpu.missing.cache_clear()
         try:
             yield
         finally:
-            _gpu.missing.cache_clear()
-
-
-def skip_unless_required(name, reason):
-    """A run that names its back ends must not pass by skipping them."""
-    (pytest.fail if name in REQUIRED else pytest.skip)(reason)
+            gpu.missing.cache_clear()
 
 
 @contextmanager
@@ -95,8 +91,8 @@ def emulated():
 
 @contextmanager
 def cuda():
-    if _gpu.missing():
-        skip_unless_required("cuda", f"no GPU: {_gpu.missing()[0].partition(':')[0]}")
+    if gpu.missing():
+        skip_unless_required("cuda", f"no GPU: {gpu.missing()[0].partition(':')[0]}")
     yield OnDevice(sys.modules["cupy"])
 
 

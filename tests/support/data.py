@@ -7,7 +7,8 @@ import tarfile
 from pathlib import Path
 
 import numpy as np
-import pytest
+
+from .required import skip_unless_required
 
 ROOT = Path(__file__).parents[2]
 DATA = Path(os.environ.get("LAGFAST_DATA", ROOT.parent / "shared" / "data"))
@@ -29,7 +30,7 @@ def aerial_sizes(count, seed=0):
 def real_file(relative):
     path = DATA / relative
     if not path.exists():
-        pytest.skip(f"the real data is not here: set LAGFAST_DATA to a folder with {relative}")
+        skip_unless_required("data", "needs the real data: set LAGFAST_DATA")
     return path
 
 

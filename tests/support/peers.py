@@ -1,11 +1,12 @@
 """Imports the real programs that we compare with, or skips."""
 
+import importlib
 import os
 import warnings
 
 import pytest
 
-from .backends import REQUIRED
+from .required import skip_unless_required
 
 OFFLINE = {"YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "false", "YOLOv5_AUTOINSTALL": "false"}
 
@@ -17,9 +18,10 @@ def peer(name):
     os.environ.update(OFFLINE)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        if "peers" in REQUIRED:
-            __import__(name)
-        return pytest.importorskip(name)
+        try:
+            return importlib.import_module(name)
+        except ModuleNotFoundError:
+            skip_unless_required("peers", "needs the peers: see benchmarks/peers.txt")
 
 
 def yolov5_config(name):

@@ -44,15 +44,15 @@ void find_bands(const Tile& tile, int count, const Layering& layering, int* __re
   }
 }
 
-void locate(const Size* boxes, int count, const Layering& layering, Grid grid,
-            GridPoint* __restrict points, uint64_t* __restrict keys) {
+void locate(const Size* boxes, int count, const Layering& layering, SizeGrid grid,
+            SizePoint* __restrict points, uint64_t* __restrict keys) {
   Tile tile;
   alignas(64) int bands[kTile];
   load(tile, boxes, count);
   find_bands(tile, count, layering, bands);
   for (int i = 0; i < count; ++i) {
     const Size box{tile.w[i], tile.h[i]};
-    const GridPoint point = grid_point(box, grid);
+    const SizePoint point = size_point(box, grid);
     points[i].w = point.w;
     points[i].h = point.h;
     keys[i] = cell_key(point, bands[i], grid) & (0 - static_cast<uint64_t>(has_area(box)));
@@ -140,65 +140,97 @@ void add_fitness(const Size* boxes, int count, const Size* population, int candi
   }
 }
 
+// What each box of a tile has found among the anchors so far.
+struct Matches {
+  alignas(64) int count[kTile];  // of ratio matches above the threshold
+  alignas(64) float best_iou[kTile], best[kTile];
+};
+
+// Each box's best anchor on one layer.
+struct Winners {
+  alignas(64) int anchor[kTile];
+  alignas(64) float score[kTile];
+};
+
+// All bits set if the condition holds. Masking with it keeps branches out of a vector loop.
+LAGFAST_FORMULA int mask_if(bool condition) { return -static_cast<int>(condition); }
+
+template <Metric metric>
+void match_layer(const Tile& tile, int count, const LayeredAnchors& anchors, int layer,
+                 float threshold, Matches& __restrict matches, Winners& __restrict winners) {
+  const int first = anchors.first[layer], end = anchors.first[layer + 1];
+  for (int i = 0; i < count; ++i) {
+    winners.anchor[i] = first;
+    winners.score[i] = 0;
+  }
+  for (int k = first; k < end; ++k) {
+    const Size anchor = anchors.sizes[k];
+    for (int i = 0; i < count; ++i) {
+      const Size box{tile.w[i], tile.h[i]};
+      const float iou = size_iou(box, anchor), ratio = size_ratio(box, anchor);
+      const float score = metric == Metric::iou ? iou : ratio;
+      matches.count[i] += ratio > threshold;
+      matches.best_iou[i] = greater(matches.best_iou[i], iou);
+      winners.anchor[i] = greater(winners.anchor[i], k & mask_if(score > winners.score[i]));
+      winners.score[i] = greater(winners.score[i], score);
+    }
+  }
+  for (int i = 0; i < count; ++i) matches.best[i] = greater(matches.best[i], winners.score[i]);
+}
+
+// Counts only the boxes that the layer holds.
+void tally_layer(const Tile& tile, int count, const int* bands, const LayeredAnchors& anchors,
+                 int layer, float threshold, const Winners& winners, Tally& tally) {
+  alignas(64) int winner_or_none[kTile];
+  uint32_t fitness = 0;
+  for (int i = 0; i < count; ++i) {
+    const int held = mask_if(layer_holds(layer, bands[i]) & has_area({tile.w[i], tile.h[i]}));
+    fitness += fixed_fitness(winners.score[i], threshold) & held;
+    winner_or_none[i] = winners.anchor[i] | ~held;
+  }
+  tally.layer_fitness[layer] += fitness;
+  for (int k = anchors.first[layer]; k < anchors.first[layer + 1]; ++k) {
+    int wins = 0;
+    for (int i = 0; i < count; ++i) wins += winner_or_none[i] == k;
+    tally.wins[k] += wins;
+  }
+}
+
+void tally_size(const Tile& tile, int count, int size, float threshold, const Matches& matches,
+                SizeTally& total) {
+  uint32_t members = 0, recalled = 0, pairs = 0, iou = 0, fitness = 0;
+  for (int i = 0; i < count; ++i) {
+    const Size box{tile.w[i], tile.h[i]};
+    const int member = mask_if((coco_size(box) == size) & has_area(box));
+    members += 1 & member;
+    recalled += (matches.count[i] > 0) & member;
+    pairs += matches.count[i] & member;
+    iou += to_fixed(matches.best_iou[i]) & member;
+    fitness += fixed_fitness(matches.best[i], threshold) & member;
+  }
+  total.boxes += members;
+  total.recalled += recalled;
+  total.matches += pairs;
+  total.best_iou += iou;
+  total.fitness += fitness;
+}
+
 template <Metric metric>
 void add_tally_by(const Size* boxes, int count, const LayeredAnchors& anchors, float threshold,
                   Tally& tally) {
   Tile tile;
-  alignas(64) int bands[kTile], matches[kTile] = {}, winner[kTile];
-  alignas(64) float best_iou[kTile] = {}, best[kTile] = {}, layer_best[kTile];
+  alignas(64) int bands[kTile];
   load(tile, boxes, count);
   find_bands(tile, count, anchors.layering, bands);
 
+  Matches matches{};
+  Winners winners;
   for (int layer = 0; layer < anchors.layering.layers; ++layer) {
-    const int first = anchors.first[layer], end = anchors.first[layer + 1];
-    for (int i = 0; i < count; ++i) {
-      layer_best[i] = 0;
-      winner[i] = first;
-    }
-    for (int k = first; k < end; ++k) {
-      const Size anchor = anchors.sizes[k];
-      for (int i = 0; i < count; ++i) {
-        const Size box{tile.w[i], tile.h[i]};
-        const float iou = size_iou(box, anchor), ratio = size_ratio(box, anchor);
-        const float score = metric == Metric::iou ? iou : ratio;
-        matches[i] += ratio > threshold;
-        best_iou[i] = greater(best_iou[i], iou);
-        winner[i] = greater(winner[i], score > layer_best[i] ? k : 0);
-        layer_best[i] = greater(layer_best[i], score);
-      }
-    }
-    uint32_t fitness = 0;
-    for (int i = 0; i < count; ++i) {
-      const int held = -(layer_holds(layer, bands[i]) & has_area({tile.w[i], tile.h[i]}));
-      fitness += fixed_fitness(layer_best[i], threshold) & held;
-      winner[i] |= ~held;
-      best[i] = greater(best[i], layer_best[i]);
-    }
-    tally.layer_fitness[layer] += fitness;
-    for (int k = first; k < end; ++k) {
-      int wins = 0;
-      for (int i = 0; i < count; ++i) wins += winner[i] == k;
-      tally.wins[k] += wins;
-    }
+    match_layer<metric>(tile, count, anchors, layer, threshold, matches, winners);
+    tally_layer(tile, count, bands, anchors, layer, threshold, winners, tally);
   }
-
-  for (int size = 0; size < kSizeClasses; ++size) {
-    uint32_t members = 0, recalled = 0, pairs = 0, iou = 0, fitness = 0;
-    for (int i = 0; i < count; ++i) {
-      const Size box{tile.w[i], tile.h[i]};
-      const int member = -((size_class(box) == size) & has_area(box));
-      members += 1 & member;
-      recalled += (matches[i] > 0) & member;
-      pairs += matches[i] & member;
-      iou += to_fixed(best_iou[i]) & member;
-      fitness += fixed_fitness(best[i], threshold) & member;
-    }
-    auto& total = tally.by_size[size];
-    total.boxes += members;
-    total.recalled += recalled;
-    total.matches += pairs;
-    total.best_iou += iou;
-    total.fitness += fitness;
+  for (int size = 0; size < kCocoSizes; ++size) {
+    tally_size(tile, count, size, threshold, matches, tally.by_size[size]);
   }
 }
 

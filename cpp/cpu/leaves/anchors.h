@@ -14,8 +14,8 @@ struct AnchorLeaves {
   // Rows are counted from `boxes`.
   Census (*census)(const Size* boxes, int count);
   // For at most kTile boxes. A box with no area gets key 0.
-  void (*locate)(const Size* boxes, int count, const Layering& layering, Grid grid,
-                 GridPoint* points, uint64_t* keys);
+  void (*locate)(const Size* boxes, int count, const Layering& layering, SizeGrid grid,
+                 SizePoint* points, uint64_t* keys);
   // Returns the start's final fitness.
   int32_t (*evolve)(const Cloud& cloud, uint64_t key, const EvolutionRules& rules, Gene* genes,
                     int anchors, int32_t* scratch /* (anchors + 2, cloud.count) */);

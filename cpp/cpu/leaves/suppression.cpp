@@ -36,7 +36,7 @@ LAGFAST_FORMULA int cell_at(GridAxis<T> axis, T position) {
 }
 
 template <class T>
-void find_cells(const GridView<T>& grid, const Box<T>* boxes, int count,
+void find_cells(const BoxGridView<T>& grid, const Box<T>* boxes, int count,
                 uint32_t* __restrict cells) {
   const GridAxis<T> x = grid.x, y = grid.y;
   for (int i = 0; i < count; ++i) {
@@ -54,7 +54,7 @@ LAGFAST_FORMULA T reach(T side, T longest, T share) {
 
 template <class T>
 struct GridState {
-  GridView<T> grid;
+  BoxGridView<T> grid;
   uint32_t used;
   int64_t budget;  // of buckets to visit
 };
@@ -67,7 +67,7 @@ void open_bucket(GridState<T>& state) {
 
 template <class T>
 void enter(GridState<T>& state, const Tolerance<T>& tolerance, Box<T> box, int32_t label) {
-  const GridView<T>& grid = state.grid;
+  const BoxGridView<T>& grid = state.grid;
   const T w = box.x2 - box.x1, h = box.y2 - box.y1;
   if (!(w > 0 && h > 0)) return;
   const T across = reach(w, tolerance.widest, tolerance.least_share);
@@ -92,11 +92,11 @@ void enter(GridState<T>& state, const Tolerance<T>& tolerance, Box<T> box, int32
 }
 
 template <class T>
-int64_t keep_in_grid(const GridView<T>& view, const Tolerance<T>& tolerance, Ranked<T> ranked,
+int64_t keep_in_grid(const BoxGridView<T>& view, const Tolerance<T>& tolerance, Ranked<T> ranked,
                      int64_t limit, uint32_t* kept) {
   // About what a tree would cost.
   GridState<T> state{view, 0, 16 * static_cast<int64_t>(ranked.count) + 4096};
-  const GridView<T> grid = view;
+  const BoxGridView<T> grid = view;
   const T cutoff = tolerance.cutoff;
   for (int cell = 0; cell < grid.x.cells * grid.y.cells; ++cell) open_bucket(state);
 
@@ -151,7 +151,7 @@ LAGFAST_FORMULA uint32_t children_in_reach(const TreeNode<T>& node, Box<T> box, 
 
 // Depth first, but with all children of a node tested in a row, so that their latencies overlap.
 template <class T>
-void suppress_under(const TreeView<T>& tree, int level, uint32_t node, uint32_t children,
+void suppress_under(const BoxTreeView<T>& tree, int level, uint32_t node, uint32_t children,
                     const Box<T>& query, int32_t label) {
   const Box<T> box = query;
   if (level == 0) {
@@ -174,8 +174,8 @@ void suppress_under(const TreeView<T>& tree, int level, uint32_t node, uint32_t 
 }
 
 template <class T>
-int64_t keep_in_tree(const TreeView<T>& tree, const uint32_t* places, uint32_t begin, uint32_t end,
-                     int64_t limit, uint32_t* kept) {
+int64_t keep_in_tree(const BoxTreeView<T>& tree, const uint32_t* places, uint32_t begin,
+                     uint32_t end, int64_t limit, uint32_t* kept) {
   int64_t count = 0;
   for (uint32_t i = begin; i < end && count < limit; ++i) {
     const uint32_t bucket = places[i] / kFanOut, lane = places[i] % kFanOut;

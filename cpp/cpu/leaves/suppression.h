@@ -62,7 +62,7 @@ struct BucketLink {
 // Each cell lists the kept boxes that could suppress a box centred in it. Its chain starts with the
 // bucket of its own index.
 template <class T>
-struct GridView {
+struct BoxGridView {
   GridAxis<T> x, y;
   Bucket<T>* buckets;  // (capacity,), uninitialised
   BucketLink* links;   // (capacity,), uninitialised
@@ -79,7 +79,7 @@ struct alignas(64) TreeNode {
 
 // Child c of node i is node 16 i + c of the level below, or that bucket below level 0.
 template <class T>
-struct TreeView {
+struct BoxTreeView {
   const Bucket<T>* buckets;
   uint16_t* alive;  // per bucket: a bit for each box that is neither kept nor suppressed yet
   const TreeNode<T>* levels[kMaxTreeDepth];
@@ -92,10 +92,10 @@ struct SuppressionLeaves {
   Tolerance<T> (*tolerance)(Ranked<T> ranked, T cutoff);
   // Greedy from the first box on, until `limit` are kept. Writes their positions, and returns how
   // many; or -1, after linear time, if the boxes do not suit the grid.
-  int64_t (*keep_in_grid)(const GridView<T>& grid, const Tolerance<T>& tolerance, Ranked<T> ranked,
-                          int64_t limit, uint32_t* kept);
+  int64_t (*keep_in_grid)(const BoxGridView<T>& grid, const Tolerance<T>& tolerance,
+                          Ranked<T> ranked, int64_t limit, uint32_t* kept);
   // The same for the boxes in [begin, end) that are still alive. `places` is where each is.
-  int64_t (*keep_in_tree)(const TreeView<T>& tree, const uint32_t* places, uint32_t begin,
+  int64_t (*keep_in_tree)(const BoxTreeView<T>& tree, const uint32_t* places, uint32_t begin,
                           uint32_t end, int64_t limit, uint32_t* kept);
   void (*box_iou)(const Box<T>* rows, int64_t row_count, const Box<T>* columns,
                   int64_t column_count, T* ious /* (row_count, column_count) */);

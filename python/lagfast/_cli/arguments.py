@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from .. import __version__
+from .._anchors import defaults
+from .._anchors.search import METHODS
+from .._anchors.settings import METRICS
+from .._base.resizing import RESIZE_RULES
+from .._base.text import printable
+from .._configs.exports import TARGETS
 from .._datasets import READERS
-from .._export import TARGETS
-from .._search import GENERATIONS, METHODS
-from .._settings import METRICS, RESIZE_RULES
-from .._text import printable
 
 SIZE_OPTIONS = ("--img-size", "--imgsz", "--img")
 NUMBER_LISTS = (*SIZE_OPTIONS, "--strides", "--per-layer")
@@ -33,7 +35,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     add = anchors.add_argument_group("search").add_argument
     add("--per-layer", type=_numbers, metavar="N", help="one count, or one per stride (3)")
     add("--method", choices=METHODS, default="lag", help="kmeans is the classic way (lag)")
-    add("--generations", type=int, default=GENERATIONS, metavar="N", help="(%(default)s)")
+    add("--generations", type=int, default=defaults.GENERATIONS, metavar="N", help="(%(default)s)")
     add("--seed", type=int, default=0, metavar="N", help="(0)")
     output = _add_output(anchors)
     output.add_argument("--export", choices=TARGETS, help="print only the text to paste")

@@ -9,20 +9,21 @@ import sys
 from argparse import Namespace
 from typing import Any
 
-from .. import _info, _plot
-from .._anchors import Anchors
+from .. import _info
+from .._anchors import plot
+from .._anchors.report import Report, footer, layer_table, size_table
+from .._anchors.result import Anchors
+from .._anchors.search import checked_effort, evaluate, kmeans_anchors, layered_anchors
+from .._anchors.settings import Settings, checked_settings
+from .._base.anchor_layers import anchor_layers
+from .._base.devices import select
+from .._base.files import fault
+from .._base.text import pairs, printable
 from .._configs import open_config
 from .._configs.config import Config
+from .._configs.exports import RPN_STRIDES, require_can_hold
 from .._datasets import load_labels
-from .._devices import select
-from .._export import RPN_STRIDES, require_can_hold
-from .._files import fault
-from .._labels import Labels
-from .._report import Report, footer, layer_table, size_table
-from .._search import checked_effort, evaluate, kmeans_anchors, layered_anchors
-from .._settings import Settings, checked_settings
-from .._sizes import anchor_layers
-from .._text import pairs, printable
+from .._datasets.labels import Labels
 
 COCO_ANCHORS = anchor_layers(
     [[10, 13, 16, 30, 33, 23], [30, 61, 62, 45, 59, 119], [116, 90, 156, 198, 373, 326]]
@@ -53,7 +54,7 @@ def anchors(options: Namespace) -> None:
     if options.export:
         require_can_hold(options.export, settings.per_layer)
     rival_layers = _layers_of(rival) if rival else COCO_ANCHORS
-    figure = _plot.new_figure(options.plot) if options.plot else None
+    figure = plot.new_figure(options.plot) if options.plot else None
 
     labels = _load(options, settings)
     shared = _shared_arguments(options, settings)
@@ -105,7 +106,7 @@ def check(options: Namespace) -> None:
     if len(strides) != len(layers):
         raise fault(config.path, None, f"has {len(layers)} levels, not {len(strides)}")
     settings = _settings(options, config, strides, config.counts)
-    figure = _plot.new_figure(options.plot) if options.plot else None
+    figure = plot.new_figure(options.plot) if options.plot else None
 
     labels = _load(options, settings)
     report = evaluate(labels, layers, strides=strides, **_shared_arguments(options, settings))
@@ -182,7 +183,7 @@ def _save_plot(figure: Any, options: Namespace, labels: Labels, report: Report) 
     width, height = size = report.settings.input_size
     name = printable(os.path.basename(os.path.abspath(options.path)))
     title = f"{name}: {len(labels):,} boxes at {width} x {height}"
-    _plot.draw(figure, labels.resized(size, options.resize), report, title)
+    plot.draw(figure, labels.resized(size, options.resize), report, title)
     figure.savefig(options.plot, dpi=110)
 
 

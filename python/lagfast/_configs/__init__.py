@@ -7,8 +7,8 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 
-from .._files import MAX_CONFIG_BYTES, fault, read_text
-from .._sizes import Layer
+from .._base.anchor_layers import Layer
+from .._base.files import MAX_CONFIG_BYTES, fault, read_text
 from .config import Config
 from .darknet import DarknetConfig
 from .yolo_yaml import YamlConfig

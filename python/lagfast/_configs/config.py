@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from .. import _core
-from .._files import fault
-from .._sizes import Layer
+from .._base.anchor_layers import Layer
+from .._base.files import fault
 
 Edit = tuple[int, int, str]
 

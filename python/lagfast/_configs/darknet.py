@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .._files import fault
-from .._sizes import Layer
-from .._text import pairs
+from .._base.anchor_layers import Layer
+from .._base.files import fault
+from .._base.text import pairs
 from .config import Config, Edit, ascending, mean_area, plausible
 
 HEADS = ("yolo", "gaussian_yolo")

@@ -6,11 +6,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from .._export import require_equal_counts, yolov5_rows
-from .._files import fault, parse_yaml
-from .._sizes import Layer
-from .._text import pairs, side
+from .._base.anchor_layers import Layer
+from .._base.files import fault, parse_yaml
+from .._base.text import pairs, side
 from .config import Config, Edit, ascending, mean_area, plausible
+from .exports import require_equal_counts, yolov5_rows
 
 # For the modules that change the resolution: their own factor, and which argument multiplies it,
 # with that argument's default.

@@ -5,11 +5,11 @@ from __future__ import annotations
 import importlib
 import os
 
-from .. import _checks
-from .._files import FileContentError
-from .._labels import NO_IMAGE, Labels, skipped_text
-from .._sizes import warn
+from .._base import checks
+from .._base.files import FileContentError
+from .._base.warn import warn
 from .builder import Builder
+from .labels import NO_IMAGE, Labels, skipped_text
 from .locate import locate
 
 # Imported on use, as are the libraries behind them.
@@ -35,7 +35,7 @@ def load_labels(
         format: "yolo", "coco", "voc", "visdrone", "dota" or "csv". By default it is recognised.
     """
     if format is not None:
-        _checks.choice("format", format, READERS)
+        checks.choice("format", format, READERS)
     if not isinstance(split, (str, type(None))):
         raise TypeError(f"split must be a name such as 'val', not {split!r}")
     given = os.path.expanduser(os.fsdecode(path))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._labels import NO_IMAGE, ZERO_SIZE, Labels
+from .labels import NO_IMAGE, ZERO_SIZE, Labels
 
 BAD_SIZE = f"a box's width and height must be finite, not negative and at most {_core.MAX_SIDE:g}"
 BAD_IMAGE_SIZE = "an image's width and height must be positive whole numbers"

@@ -9,11 +9,11 @@ from collections import Counter
 import msgspec
 import numpy as np
 
-from .._files import FileContentError, fault, read_bytes
-from .._labels import IGNORED
+from .._base.files import FileContentError, fault, read_bytes
 from .builder import BAD_IMAGE_SIZE, BAD_SIZE, Builder, bad_sizes, is_image_side
 from .folders import Folders
 from .images import add_named_image
+from .labels import IGNORED
 from .source import Source
 
 MAX_FILE_BYTES = 2**34

@@ -6,7 +6,7 @@ import os
 import re
 from typing import Any
 
-from .._files import MAX_CONFIG_BYTES, fault, parse_yaml, peek, read_text
+from .._base.files import MAX_CONFIG_BYTES, fault, parse_yaml, peek, read_text
 from .folders import Folders, stem, suffix
 from .splits import SYNONYMS, canonical, no_such_split
 

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from .._files import fault
+from .._base.files import fault
 
 MAX_FILES = 20_000_000
 MAX_DEPTH = 64

@@ -6,7 +6,7 @@ import os
 
 import imagesize
 
-from .._files import fault
+from .._base.files import fault
 from .builder import Builder, is_image_side
 from .folders import IMAGE_FOLDERS, IMAGE_SUFFIXES, Folders, role, stem, suffix
 

@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .._files import fault, read_text
-from .._sizes import warn
+from .._base.files import fault, read_text
+from .._base.warn import warn
 from . import data_yaml, recognise, splits
 from .folders import IMAGE_FOLDERS, LABEL_FOLDERS, Folders, role, stem, suffix
 from .source import Source

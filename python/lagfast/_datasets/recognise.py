@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
 
-from .._files import peek
+from .._base.files import peek
 from .folders import IMAGE_SUFFIXES, role, suffix
 from .rows import split_fields
 

@@ -11,7 +11,7 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
-from .._files import FileContentError, fault, read_text
+from .._base.files import FileContentError, fault, read_text
 from .builder import BAD_SIZE, Builder, bad_sizes
 from .progress import tracked
 from .source import Source

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Container, Iterable
 
-from .._files import fault
+from .._base.files import fault
 from .folders import IMAGE_FOLDERS, LABEL_FOLDERS, role
 
 SYNONYMS = {

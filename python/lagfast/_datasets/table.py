@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
-from .._files import fault, read_text
+from .._base.files import fault, read_text
 from .builder import BAD_IMAGE_SIZE, BAD_SIZE, Builder, is_image_side, is_side
 from .images import add_named_image
 from .rows import is_number

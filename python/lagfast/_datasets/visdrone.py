@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._labels import IGNORED
 from .builder import Builder
+from .labels import IGNORED
 from .rows import Numbers, Rows, read_per_image
 from .source import Source
 

@@ -9,7 +9,7 @@ import re
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from .._files import fault, read_bytes, read_text
+from .._base.files import fault, read_bytes, read_text
 from .builder import BAD_IMAGE_SIZE, BAD_SIZE, Builder, is_image_side, is_side
 from .folders import Folders, stem
 from .images import add_named_image

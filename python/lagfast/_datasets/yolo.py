@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._files import MAX_CONFIG_BYTES, peek
+from .._base.files import MAX_CONFIG_BYTES, peek
 from .builder import Builder
 from .rows import Numbers, Rows, read_per_image
 from .source import Source

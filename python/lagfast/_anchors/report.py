@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ._settings import Settings
-from ._sizes import Layer, Sizes
-from ._text import figure, pairs, table
+from .._base.anchor_layers import Layer
+from .._base.text import figure, pairs, table
+from .settings import Settings
+from .sizes import Sizes
 
 SIZE_CLASSES = ("small", "medium", "large")
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from . import _checks
-from ._sizes import Layer, warn
-from ._text import pairs
+from .._base import checks
+from .._base.anchor_layers import Layer
+from .._base.text import pairs
+from .._base.warn import warn
 
 RPN_STRIDES = (4, 8, 16, 32, 64)
 
@@ -21,7 +22,7 @@ def export(target: str, layers: Layers, strides: Strides) -> str:
 
 
 def require_can_hold(target: str, counts: Sequence[int]) -> None:
-    if _checks.choice("target", target, TARGETS) != "darknet":
+    if checks.choice("target", target, TARGETS) != "darknet":
         require_equal_counts(target, counts)
 
 

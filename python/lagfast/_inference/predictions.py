@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _checks
-from ._anchors import Anchors
-from ._arrays import Array, to_host
-from ._devices import Device
-from ._sizes import anchor_layers
+from .._base import checks
+from .._base.anchor_layers import anchor_layers
+from .._base.arrays import Array, to_host
+from .._base.devices import Device
+from .._core import Level, RowFormat
 
 STYLES = ("yolov3", "yolov4", "yolov5")
 LAYOUTS = ("yolov5", "yolov8")
@@ -21,32 +21,13 @@ MAX_IMAGES = 2**20
 FLOAT16, FLOAT32 = np.dtype(np.float16), np.dtype(np.float32)
 
 
-class Level(NamedTuple):
-    array: Array
-    half: bool
-    planar: bool
-    rows: int
-    grid_width: int = 0
-    stride: float = 0
-    scale_xy: float = 0
-    anchors: Sequence[Sequence[float]] = ((0, 0),)
-
-
-class RowFormat(NamedTuple):
-    classes: int
-    masks: int
-    has_objectness: bool
-    exponential_size: bool
-
-
 class Predictions(NamedTuple):
+    arrays: list[Array]
     levels: list[Level]
     format: RowFormat
     images: int
-
-    @property
-    def rows(self) -> int:
-        return sum(level.rows * len(level.anchors) for level in self.levels)
+    rows: int
+    """In each image."""
 
 
 def head_list(heads: Any) -> Sequence[Array]:
@@ -73,7 +54,7 @@ def raw_heads(
         raise ValueError(f"each level needs a head, anchors and a stride, but there are {counts}")
     scales = _centre_scales(style, scale_xy, len(heads))
 
-    levels, shapes, grids = [], set(), []
+    arrays, levels, shapes, grids, rows = [], [], set(), [], 0
     for j, head in enumerate(heads):
         array, n = _readable(device, f"heads[{j}]", head), len(layers[j])
         if array.ndim == 4 and array.shape[1] % n == 0:
@@ -88,22 +69,31 @@ def raw_heads(
             )
         shapes.add((images, channels))
         grids.append((height, width))
-        half, planar = array.itemsize == 2, array.ndim == 4
+        rows += n * height * width
+        arrays.append(array)
         levels.append(
-            Level(array, half, planar, height * width, width, strides[j], scales[j], layers[j])
+            Level(
+                half=array.itemsize == 2,
+                planar=array.ndim == 4,
+                rows=height * width,
+                grid_width=width,
+                stride=strides[j],
+                scale_xy=scales[j],
+                anchors=layers[j],
+            )
         )
     if len(shapes) > 1:
-        found = [level.array.shape for level in levels]
+        found = [array.shape for array in arrays]
         raise ValueError(f"heads of shapes {found} differ in batch size or in channels per anchor")
     _require_one_image_size(grids, strides)
     row_format = _row_format("heads", channels, nm, True, style != "yolov5")
-    return _within_limits(Predictions(levels, row_format, images))
+    return _within_limits(Predictions(arrays, levels, row_format, images, rows))
 
 
 def decoded_rows(
     device: Device, prediction: Array, layout: str, nm: int, labels: Any
 ) -> Predictions:
-    planar = _checks.choice("layout", layout, LAYOUTS) == "yolov8"
+    planar = checks.choice("layout", layout, LAYOUTS) == "yolov8"
     array = _readable(device, "prediction", prediction)
     if array.ndim != 3:
         expected = "(B, 4 + classes + nm, N)" if planar else "(B, N, 5 + classes + nm)"
@@ -112,11 +102,13 @@ def decoded_rows(
     if planar:
         rows, channels = channels, rows
     row_format = _row_format("prediction", channels, nm, not planar, False)
-    levels = [Level(array, array.itemsize == 2, planar, rows)]
+    arrays, levels = [array], [Level(half=array.itemsize == 2, planar=planar, rows=rows)]
     if labels is not None and len(labels):
         given = _label_rows(labels, images, channels, row_format)
-        levels.append(Level(device.take("labels", given), False, False, given.shape[1]))
-    return _within_limits(Predictions(levels, row_format, images))
+        arrays.append(device.take("labels", given))
+        levels.append(Level(half=False, planar=False, rows=given.shape[1]))
+        rows += given.shape[1]
+    return _within_limits(Predictions(arrays, levels, row_format, images, rows))
 
 
 def _readable(device: Device, name: str, value: Array) -> Array:
@@ -124,20 +116,25 @@ def _readable(device: Device, name: str, value: Array) -> Array:
     return device.pack(array, FLOAT16 if array.dtype.char == "e" else FLOAT32)
 
 
+def _knows_its_strides(anchors: Any) -> bool:
+    """As a search's result does. An array's `strides` are steps through memory."""
+    return isinstance(anchors, Sequence) and hasattr(anchors, "strides")
+
+
 def _strides(strides: Any, anchors: Any) -> list[float]:
-    if strides is None and isinstance(anchors, Anchors):
+    if strides is None and _knows_its_strides(anchors):
         strides = anchors.strides
-    strides = _checks.plain(strides)
-    if not _checks.is_sequence(strides):
+    strides = checks.plain(strides)
+    if not checks.is_sequence(strides):
         raise TypeError(f"strides must have one number for each head, not {strides!r}")
-    return [_checks.real("strides", stride, 1e-6, 1e6) for stride in strides]
+    return [checks.real("strides", stride, 1e-6, 1e6) for stride in strides]
 
 
 def _layers_for(strides: list[float], anchors: Any) -> Sequence[Sequence[Sequence[float]]]:
-    if not isinstance(anchors, Anchors):
+    if not _knows_its_strides(anchors):
         return [layer.tolist() for layer in anchor_layers(anchors)]
     # A search's result knows its strides, so the heads may come in another order.
-    by_stride: dict[float, Any] = {layer.stride: layer.anchors for layer in anchors.report.layers}
+    by_stride: dict[float, Any] = dict(zip(anchors.strides, anchors.tolist(), strict=True))
     if sorted(strides) != sorted(by_stride):
         raise ValueError(f"these anchors are for strides {anchors.strides}, not {strides}")
     return [by_stride[stride] for stride in strides]
@@ -145,9 +142,9 @@ def _layers_for(strides: list[float], anchors: Any) -> Sequence[Sequence[Sequenc
 
 def _centre_scales(style: str, scale_xy: Any, levels: int) -> list[float]:
     """All three styles are YOLOv4's formula for the centre, at some scale."""
-    given = _checks.one_or_each("scale_xy", scale_xy, levels)
-    scales = [_checks.real("scale_xy", scale, 0.01, 100) for scale in given]
-    if _checks.choice("style", style, STYLES) == "yolov4":
+    given = checks.one_or_each("scale_xy", scale_xy, levels)
+    scales = [checks.real("scale_xy", scale, 0.01, 100) for scale in given]
+    if checks.choice("style", style, STYLES) == "yolov4":
         return scales
     if scales != [1] * levels:
         raise ValueError(f'scale_xy belongs to style="yolov4", not to {style!r}')
@@ -169,14 +166,19 @@ def _require_one_image_size(grids: list[tuple[int, int]], strides: list[float]) 
 def _row_format(
     name: str, channels: int, nm: int, has_objectness: bool, exponential_size: bool
 ) -> RowFormat:
-    masks = _checks.integer("nm", nm, 0, MAX_CHANNELS)
+    masks = checks.integer("nm", nm, 0, MAX_CHANNELS)
     classes = channels - 4 - has_objectness - masks
     if classes < 1 or channels > MAX_CHANNELS:
         raise ValueError(
             f"{name}: with nm={masks}, a row needs from {channels - classes + 1} to "
             f"{MAX_CHANNELS:,} channels, not {channels}"
         )
-    return RowFormat(classes, masks, has_objectness, exponential_size)
+    return RowFormat(
+        classes=classes,
+        masks=masks,
+        has_objectness=has_objectness,
+        exponential_size=exponential_size,
+    )
 
 
 def _within_limits(predictions: Predictions) -> Predictions:

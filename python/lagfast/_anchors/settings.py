@@ -6,11 +6,11 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from . import _checks, _core
+from .. import _core
+from .._base import checks
+from .._base.resizing import DEFAULT_RESIZE, RESIZE_RULES, checked_input_size
 
 METRICS = ("iou", "ratio")
-RESIZE_RULES = ("letterbox", "stretch", "long-short", "none")
-MAX_INPUT_SIDE = 2**20
 MAX_STRIDE = 4096
 
 
@@ -23,7 +23,7 @@ class Settings:
     per_layer: tuple[int, ...]
     metric: str
     threshold: float
-    resize: str = field(default="letterbox", compare=False)
+    resize: str = field(default=DEFAULT_RESIZE, compare=False)
     """How a dataset's images reach the input size. Arrays of boxes are already there."""
 
     @property
@@ -53,41 +53,33 @@ def checked_settings(
     per_layer: Any,
     metric: Any,
     threshold: Any,
-    resize: Any = "letterbox",
+    resize: Any = DEFAULT_RESIZE,
 ) -> Settings:
     strides = checked_strides(strides)
-    counts = _checks.one_or_each("per_layer", per_layer, len(strides))
+    counts = checks.one_or_each("per_layer", per_layer, len(strides))
     return Settings(
         checked_input_size(I),
-        _checks.real("b", b, 1e-6, 1),
+        checks.real("b", b, 1e-6, 1),
         strides,
-        tuple(_checks.integer("per_layer", n, 1, _core.MAX_PER_LAYER) for n in counts),
+        tuple(checks.integer("per_layer", n, 1, _core.MAX_PER_LAYER) for n in counts),
         *checked_objective(metric, threshold),
-        _checks.choice("resize", resize, RESIZE_RULES),
+        checks.choice("resize", resize, RESIZE_RULES),
     )
 
 
-def checked_input_size(I: Any) -> tuple[int, int]:
-    sides = _checks.plain(I) if _checks.is_sequence(I) else [I, I]
-    if len(sides) != 2:
-        raise ValueError(f"I must be one number or (width, height), not {len(sides)} numbers")
-    width, height = (_checks.integer("I", side, 1, MAX_INPUT_SIDE) for side in sides)
-    return width, height
-
-
 def checked_strides(strides: Any) -> tuple[int, ...]:
-    if not _checks.is_sequence(strides):
+    if not checks.is_sequence(strides):
         raise TypeError(f"strides must be a sequence such as (8, 16, 32), not {strides!r}")
     if not 1 <= len(strides) <= _core.MAX_LAYERS:
         raise ValueError(f"strides must have 1 to {_core.MAX_LAYERS} values, not {len(strides)}")
-    values = tuple(_checks.integer("strides", s, 1, MAX_STRIDE) for s in _checks.plain(strides))
+    values = tuple(checks.integer("strides", s, 1, MAX_STRIDE) for s in checks.plain(strides))
     if len(set(values)) < len(values):
         raise ValueError(f"strides must differ from each other, not {values}")
     return values
 
 
 def checked_objective(metric: Any, threshold: Any) -> tuple[str, float]:
-    threshold = _checks.real("threshold", threshold, 0, 1)
+    threshold = checks.real("threshold", threshold, 0, 1)
     if threshold == 1:
         raise ValueError("threshold must be below 1: no match can be above it")
-    return _checks.choice("metric", metric, METRICS), threshold
+    return checks.choice("metric", metric, METRICS), threshold

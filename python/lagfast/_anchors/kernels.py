@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from . import _checks, _core
-from ._arrays import Array
-from ._devices import select
-from ._settings import checked_objective
-from ._sizes import anchor_sizes, box_sizes
+from .. import _core
+from .._base import checks
+from .._base.anchor_layers import anchor_sizes
+from .._base.arrays import Array
+from .._base.devices import select
+from . import defaults
+from .settings import checked_objective
+from .sizes import box_sizes
 
 MAX_ANCHORS = _core.MAX_LAYERS * _core.MAX_PER_LAYER
 
@@ -34,7 +37,7 @@ def ratio_kmeans(
 
     With fewer than k distinct ratios, some repeat.
     """
-    k = _checks.integer("k", k, 1, MAX_ANCHORS)
+    k = checks.integer("k", k, 1, MAX_ANCHORS)
     with select(boxes, device) as chosen:
         sizes = box_sizes(chosen, boxes, box_format).require_some(in_pixels=False)
         ratios = chosen.engine.ratio_kmeans(sizes.wh, k)
@@ -44,8 +47,8 @@ def ratio_kmeans(
 def fitness(
     boxes: Array,
     population: Array,
-    metric: str = "iou",
-    threshold: float = 0.25,
+    metric: str = defaults.METRIC,
+    threshold: float = defaults.THRESHOLD,
     *,
     device: Any = None,
     box_format: str | None = None,

@@ -6,7 +6,8 @@ import functools
 import os
 from dataclasses import dataclass
 
-from . import _checks, _core
+from .. import _core
+from . import checks
 
 SIMD_LEVELS = ("baseline", "avx2", "avx512")
 MAX_THREADS = 1024
@@ -22,7 +23,7 @@ class CpuSetup:
 def cpu_setup() -> CpuSetup:
     """Apply the environment's overrides, once, on first use."""
     wanted = os.environ.get("LAGFAST_SIMD", "").strip().lower() or SIMD_LEVELS[-1]
-    _checks.choice("LAGFAST_SIMD", wanted, SIMD_LEVELS)
+    checks.choice("LAGFAST_SIMD", wanted, SIMD_LEVELS)
     simd = _core.simd_levels()[: SIMD_LEVELS.index(wanted) + 1][-1]
 
     text = os.environ.get("LAGFAST_NUM_THREADS", "").strip()

@@ -10,6 +10,8 @@ import numpy as np
 Array: TypeAlias = Any
 """A NumPy, PyTorch or CuPy array, or nested lists."""
 
+MAX_BOXES = 2**31 - 1
+
 
 def is_tensor(value: Any) -> bool:
     torch = sys.modules.get("torch")

@@ -9,10 +9,10 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ._configs import open_config, write_anchors
-from ._export import export
-from ._report import Report
-from ._sizes import Layer
+from .._base.anchor_layers import Layer
+from .._configs import open_config, write_anchors
+from .._configs.exports import export
+from .report import Report
 
 
 class Anchors(Sequence[Layer]):

@@ -10,8 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _checks
-from ._settings import RESIZE_RULES, checked_input_size
+from .._base.resizing import DEFAULT_RESIZE, checked_input_size, image_scales
 
 ZERO_SIZE = "zero size"
 IGNORED = "crowd or ignored"
@@ -48,18 +47,10 @@ class Labels:
     def __len__(self) -> int:
         return len(self.wh)
 
-    def resized(self, I: int | Sequence[int], resize: str = "letterbox") -> NDArray[np.float32]:
+    def resized(self, I: int | Sequence[int], resize: str = DEFAULT_RESIZE) -> NDArray[np.float32]:
         """The (N, 2) sizes in pixels of the network's input."""
-        target, source = np.array(checked_input_size(I)), self.image_wh
-        _checks.choice("resize", resize, RESIZE_RULES)
-        if resize == "none":
-            return self.wh.copy()
-        if resize == "long-short":
-            target, source = np.sort(target), np.sort(source)
-        scale = target / source
-        if resize != "stretch":
-            scale = scale.min(axis=1, keepdims=True)
-        return np.asarray(self.wh * scale[self.image], dtype=np.float32)
+        scales = image_scales(self.image_wh, checked_input_size(I), resize)
+        return np.asarray(self.wh * scales[self.image], dtype=np.float32)
 
     def select(self, classes: int | str | Iterable[int | str]) -> Labels:
         """Only the boxes of these classes, given by name or number."""
@@ -75,7 +66,7 @@ class Labels:
         )
 
     def tiny_files(
-        self, I: int | Sequence[int] | None = None, resize: str = "letterbox", below: float = 3
+        self, I: int | Sequence[int] | None = None, resize: str = DEFAULT_RESIZE, below: float = 3
     ) -> dict[str, int]:
         """The files that hold boxes with a side under 3 pixels, and how many, most first.
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._arrays import Array, from_host, gpu_index, is_cupy, is_tensor, numeric, readable, to_host
+from .arrays import Array, from_host, gpu_index, is_cupy, is_tensor, numeric, readable, to_host
 
 
 @functools.cache
@@ -41,7 +41,7 @@ def missing() -> tuple[str, ...]:
 
 
 def _engine() -> Any:
-    return importlib.import_module("._cuda", __package__)
+    return importlib.import_module("lagfast._cuda")
 
 
 def names() -> list[str]:
@@ -63,7 +63,7 @@ class Gpu:
     """Its context selects the device, and the stream that is current in the caller's library."""
 
     if TYPE_CHECKING:
-        from . import _cuda as engine
+        from .. import _cuda as engine
 
     def __init__(self, index: int | None, data: Array) -> None:
         if problems := missing():

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from . import _core, _gpu
-from ._arrays import Array, from_host, gpu_index, to_host
-from ._gpu import Gpu
-from ._runtime import cpu_setup
+from .. import _core
+from . import gpu
+from .arrays import Array, from_host, gpu_index, to_host
+from .gpu import Gpu
+from .runtime import cpu_setup
 
 
 class Cpu:
@@ -19,7 +20,7 @@ class Cpu:
     xp: Any = np
 
     if TYPE_CHECKING:
-        from . import _core as engine
+        from .. import _core as engine
     else:
         engine = _core
 
@@ -52,7 +53,7 @@ def select(data: Array, device: Any = None, *, or_host: bool = False) -> Device:
     """
     home = None if type(data) is np.ndarray else gpu_index(data)
     if device is None:
-        return CPU if home is None or (or_host and _gpu.missing()) else Gpu(home, data)
+        return CPU if home is None or (or_host and gpu.missing()) else Gpu(home, data)
     name = re.fullmatch(r"cpu|cuda(?::(\d{1,4}))?", str(device).lower())
     if not name:
         raise ValueError(f"device must be 'cpu', 'cuda' or 'cuda:N', not {device!r}")

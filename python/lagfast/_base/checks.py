@@ -50,3 +50,11 @@ def one_or_each(name: str, value: Any, count: int) -> list[Any]:
     if len(values) != count:
         raise ValueError(f"{name} has {len(values)} values for {count} strides")
     return list(values)
+
+
+def width_and_height(name: str, value: Any, longest: int) -> tuple[int, int]:
+    sides = plain(value) if is_sequence(value) else [value, value]
+    if len(sides) != 2:
+        raise ValueError(f"{name} must be one number or (width, height), not {len(sides)} numbers")
+    width, height = (integer(name, side, 1, longest) for side in sides)
+    return width, height

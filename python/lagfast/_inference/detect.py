@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
-from . import _checks
-from ._arrays import Array
-from ._devices import Device, select
-from ._predictions import Predictions, decoded_rows, head_list, raw_heads
-from ._sizes import MAX_BOXES
+from .._base import checks
+from .._base.arrays import MAX_BOXES, Array
+from .._base.devices import Device, select
+from .predictions import Predictions, decoded_rows, head_list, raw_heads
 
 
 def decode(
@@ -37,7 +36,7 @@ def decode(
     like = head_list(heads)[0]
     with select(like) as device:
         predictions = raw_heads(device, heads, anchors, strides, style, scale_xy, nm)
-        return device.give(device.engine.decode(*predictions), like)
+        return device.give(device.engine.decode(*predictions[:4]), like)
 
 
 def detect(
@@ -125,13 +124,13 @@ def _detections(
     if multi_label and predictions.rows * class_count > MAX_BOXES:
         raise ValueError(f"with multi_label, rows times classes must be at most {MAX_BOXES:,}")
     rows, counts = device.engine.detect(
-        *predictions,
-        _checks.real("conf_thres", conf_thres, 0, 1),
-        _checks.real("iou_thres", iou_thres, 0, 1),
+        *predictions[:4],
+        checks.real("conf_thres", conf_thres, 0, 1),
+        checks.real("iou_thres", iou_thres, 0, 1),
         bool(multi_label),
         bool(agnostic),
         _wanted(classes, class_count),
-        min(_checks.integer("max_det", max_det, 0, 2**63), MAX_BOXES),
+        min(checks.integer("max_det", max_det, 0, 2**63), MAX_BOXES),
     )
     rows = device.give(rows, like)
     if len(counts) == 1:
@@ -142,7 +141,7 @@ def _detections(
 def _wanted(classes: Any, class_count: int) -> list[int]:
     if classes is None:
         return []
-    listed = _checks.plain(classes)
+    listed = checks.plain(classes)
     listed = listed if isinstance(listed, (list, tuple, set, range)) else [listed]
-    chosen = {_checks.integer("classes", label, 0, MAX_BOXES) for label in listed}
+    chosen = {checks.integer("classes", label, 0, MAX_BOXES) for label in listed}
     return [int(label in chosen) for label in range(class_count)]

@@ -1,4 +1,4 @@
-"""The detection head of an anchor-based YOLO model, and the places where it keeps its anchors."""
+"""The places where a trainer's YOLO model keeps its anchors."""
 
 from __future__ import annotations
 
@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import is_tensor, to_host
+from .._base.arrays import is_tensor, to_host
 
 MAX_WRAPPERS = 16
 
 
-class Head:
+class ModelAnchors:
+    """Made from the model's last module, which YOLO calls its head."""
+
     def __init__(self, module: Any) -> None:
         self._module = module
         if getattr(module, "stride", None) is None or not is_tensor(getattr(module, "anchors", 0)):
@@ -28,7 +30,7 @@ class Head:
         self.count: int = shape[1]
 
     @classmethod
-    def of(cls, model: Any) -> Head:
+    def of(cls, model: Any) -> ModelAnchors:
         """Looks through wrappers, such as DataParallel, for the last layer."""
         for _ in range(MAX_WRAPPERS):
             if hasattr(model, "module"):

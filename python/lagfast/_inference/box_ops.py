@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from . import _checks
-from ._arrays import Array
-from ._devices import Device, select
-from ._sizes import MAX_BOXES
+from .._base import checks
+from .._base.arrays import MAX_BOXES, Array
+from .._base.devices import Device, select
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
@@ -19,7 +18,7 @@ def box_iou(boxes1: Array, boxes2: Array, fmt: str = "xyxy") -> Array:
 
     `fmt` is "xyxy", "xywh" (from the corner) or "cxcywh".
     """
-    _checks.choice("fmt", fmt, ("xyxy", "xywh", "cxcywh"))
+    checks.choice("fmt", fmt, ("xyxy", "xywh", "cxcywh"))
     with select(boxes1) as device:
         pair = _boxes(device, "boxes1", boxes1, True), _boxes(device, "boxes2", boxes2, True)
         dtype = np.result_type(pair[0].dtype, pair[1].dtype)
@@ -56,7 +55,7 @@ def batched_nms(boxes: Array, scores: Array, idxs: Array, iou_threshold: float) 
 
 
 def _suppress(boxes: Array, scores: Array, idxs: Array, iou_threshold: float) -> Array:
-    threshold = _checks.real("iou_threshold", iou_threshold, 0, 1)
+    threshold = checks.real("iou_threshold", iou_threshold, 0, 1)
     with select(boxes) as device:
         corners = _boxes(device, "boxes", boxes)
         ranks = _one_per_box(device, "scores", scores, corners)

@@ -9,35 +9,38 @@ from typing import Any
 
 import numpy as np
 
-from . import _checks, _core
-from ._anchors import Anchors
-from ._arrays import Array
-from ._datasets import load_labels
-from ._devices import Device, select
-from ._labels import ZERO_SIZE, Labels
-from ._report import Report, measure
-from ._settings import Settings, checked_settings, checked_strides
-from ._sizes import Layer, Sizes, anchor_layers, box_sizes
+from .. import _core
+from .._base import checks
+from .._base.anchor_layers import Layer, anchor_layers
+from .._base.arrays import Array
+from .._base.devices import Device, select
+from .._base.resizing import DEFAULT_RESIZE, checked_input_size
+from .._datasets import load_labels
+from .._datasets.labels import ZERO_SIZE, Labels
+from . import defaults
+from .report import Report, measure
+from .result import Anchors
+from .settings import Settings, checked_settings, checked_strides
+from .sizes import Sizes, box_sizes
 
 METHODS = ("lag", "kmeans")
-GENERATIONS = 100
 MAX_GENERATIONS = 10**9
 
 
 def layered_anchors(
     boxes: Array,
-    I: int | Sequence[int] = 416,
-    b: float = 0.05,
+    I: int | Sequence[int] = defaults.INPUT_SIZE,
+    b: float = defaults.B,
     *,
-    strides: Sequence[int] = (8, 16, 32),
-    per_layer: int | Sequence[int] = 3,
-    metric: str = "iou",
-    threshold: float = 0.25,
-    generations: int = GENERATIONS,
-    seed: int = 0,
+    strides: Sequence[int] = defaults.STRIDES,
+    per_layer: int | Sequence[int] = defaults.PER_LAYER,
+    metric: str = defaults.METRIC,
+    threshold: float = defaults.THRESHOLD,
+    generations: int = defaults.GENERATIONS,
+    seed: int = defaults.SEED,
     device: Any = None,
     box_format: str | None = None,
-    resize: str = "letterbox",
+    resize: str = DEFAULT_RESIZE,
 ) -> Anchors:
     """Fit each detection layer's anchors to its own objects (Layered Anchor Generation).
 
@@ -65,18 +68,18 @@ def layered_anchors(
 
 def kmeans_anchors(
     boxes: Array,
-    I: int | Sequence[int] = 416,
+    I: int | Sequence[int] = defaults.INPUT_SIZE,
     *,
-    b: float = 0.05,
-    strides: Sequence[int] = (8, 16, 32),
-    per_layer: int | Sequence[int] = 3,
-    metric: str = "iou",
-    threshold: float = 0.25,
-    generations: int = GENERATIONS,
-    seed: int = 0,
+    b: float = defaults.B,
+    strides: Sequence[int] = defaults.STRIDES,
+    per_layer: int | Sequence[int] = defaults.PER_LAYER,
+    metric: str = defaults.METRIC,
+    threshold: float = defaults.THRESHOLD,
+    generations: int = defaults.GENERATIONS,
+    seed: int = defaults.SEED,
     device: Any = None,
     box_format: str | None = None,
-    resize: str = "letterbox",
+    resize: str = DEFAULT_RESIZE,
 ) -> Anchors:
     """The classic anchors: k-means over all boxes, evolved on all boxes, then split by area.
 
@@ -110,8 +113,8 @@ def evaluate(
     """
     layers = anchor_layers(anchors)
     strides = None if strides is None else checked_strides(strides)
-    if all(np.ndim(_checks.plain(row)) == 1 and len(row) == 2 for row in anchors):
-        layers = _deal_evenly(np.concatenate(layers), strides or (8, 16, 32)[: len(layers)])
+    if all(np.ndim(checks.plain(row)) == 1 and len(row) == 2 for row in anchors):
+        layers = _deal_evenly(np.concatenate(layers), strides or defaults.STRIDES[: len(layers)])
     if len(layers) > _core.MAX_LAYERS or max(map(len, layers)) > _core.MAX_PER_LAYER:
         raise ValueError(
             f"anchors may have at most {_core.MAX_LAYERS} layers of {_core.MAX_PER_LAYER}"
@@ -119,7 +122,7 @@ def evaluate(
     if isinstance(anchors, Anchors):
         own = anchors.report.settings
     else:
-        own = Settings((416, 416), 0.05, tuple(8 << j for j in range(len(layers))), (), "iou", 0.25)
+        own = _default_settings(len(layers))
     if strides and len(strides) != len(layers):
         raise ValueError(f"anchors has {len(layers)} layers for {len(strides)} strides")
     settings = checked_settings(
@@ -138,8 +141,8 @@ def evaluate(
 
 def checked_effort(generations: Any, seed: Any) -> tuple[int, int]:
     return (
-        _checks.integer("generations", generations, 0, MAX_GENERATIONS),
-        _checks.integer("seed", seed, 0, 2**64 - 1),
+        checks.integer("generations", generations, 0, MAX_GENERATIONS),
+        checks.integer("seed", seed, 0, 2**64 - 1),
     )
 
 
@@ -147,8 +150,8 @@ def search(
     method: str,
     sizes: Sizes,
     settings: Settings,
-    generations: int = GENERATIONS,
-    seed: int = 0,
+    generations: int = defaults.GENERATIONS,
+    seed: int = defaults.SEED,
     min_side: float = _core.MIN_SIDE,
 ) -> list[Layer]:
     """Anchors in the order of `settings.strides`."""
@@ -167,6 +170,11 @@ def search(
     )
     ranked = np.split(np.concatenate(found).astype(np.float32), np.cumsum(counts)[:-1])
     return [ranked[order.index(j)] for j in range(len(order))]
+
+
+def _default_settings(levels: int) -> Settings:
+    size, strides = checked_input_size(defaults.INPUT_SIZE), defaults.strides(levels)
+    return Settings(size, defaults.B, strides, (), defaults.METRIC, defaults.THRESHOLD)
 
 
 def _deal_evenly(pairs: Layer, strides: Sequence[int]) -> list[Layer]:

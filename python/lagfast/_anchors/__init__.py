@@ -1,0 +1,1 @@
+"""Finds anchors, and judges them."""

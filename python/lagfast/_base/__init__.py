@@ -1,0 +1,1 @@
+"""What both halves stand on: arrays, checks, devices, files and text."""
