@@ -32,6 +32,8 @@ class Row:
     """The least acceptable ratio to the fastest peer."""
     device: str = "cpu"
     note: str = ""
+    limit: tuple[str, float] | None = None
+    """Something that the work cannot do without, and its seconds in the same run."""
 
     @property
     def ratio(self) -> float | None:

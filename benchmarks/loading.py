@@ -1,7 +1,8 @@
-"""`load_labels` on a large YOLO dataset and a large COCO file, both synthetic."""
+"""`load_labels` beside its peers, or else beside the least that any reader must do."""
 
 from __future__ import annotations
 
+import csv
 import io
 import json
 import os
@@ -17,15 +18,56 @@ import numpy as np
 
 import lagfast
 from answers import check
-from harness import Row, in_new_process, peer, quiet, timed
+from harness import Row, in_new_process, peer, quiet, race, timed
 
 IMAGES, BOXES_PER_IMAGE, ANNOTATIONS = 100_000, 7, 1_000_000
 
 
 def run(options: Namespace) -> Iterator[Row]:
-    for benchmark in (yolo, coco):
+    if options.dataset and options.dataset.is_dir():
+        yield from visdrone(options.dataset)
+    for benchmark in (table, yolo, coco):
         with tempfile.TemporaryDirectory() as folder:
             yield from benchmark(Path(folder))
+
+
+def visdrone(root: Path) -> Iterator[Row]:
+    def read_and_parse() -> np.ndarray:
+        texts = [path.read_text() for path in (root / "annotations").iterdir()]
+        return np.loadtxt("\n".join(texts).split(), delimiter=",", usecols=range(8))
+
+    if lagfast.load_labels(root).format != "visdrone":
+        return
+    floor = "reading each label file, then `np.loadtxt`"
+    seconds, answers = race({"": partial(lagfast.load_labels, root), floor: read_and_parse})
+    labels, rows = answers[""], answers[floor]
+    sizes = rows[(rows[:, 4] != 0) & (rows[:, 2:4] > 0).all(axis=1), 2:4]
+    check(np.array_equal(np.sort(labels.wh, axis=0), np.sort(sizes, axis=0)), "VisDrone's sizes")
+    work = f"VisDrone, {len(labels.files):,} images"
+    yield Row(work, len(labels), seconds[""], limit=(floor, seconds[floor]))
+
+
+def table(root: Path) -> Iterator[Row]:
+    boxes = np.random.default_rng(0).integers(2, 300, (ANNOTATIONS, 4))
+    path = root / "boxes.csv"
+    with path.open("w") as file:
+        file.write("filename,width,height,class,xmin,ymin,xmax,ymax\n")
+        for i, (x, y, w, h) in enumerate(boxes.tolist()):
+            file.write(f"{i // 50}.jpg,1360,765,c{i % 10},{x},{y},{x + w},{y + h}\n")
+
+    def split_into_cells() -> int:
+        with path.open(newline="") as file:
+            return len(list(csv.reader(file)))
+
+    floor = "`list(csv.reader(...))`"
+    seconds, answers = race({"": partial(lagfast.load_labels, path), floor: split_into_cells})
+    check(np.array_equal(answers[""].wh, boxes[:, 2:]), "the CSV's sizes")
+    row = Row(f"CSV, {path.stat().st_size / 1e6:.0f} MB", ANNOTATIONS, seconds[""])
+    row.limit = floor, seconds[floor]
+    if sys.platform == "linux":
+        _, memory = in_new_process("import lagfast", f"lagfast.load_labels({str(path)!r})")
+        row.note = f"memory {memory:,.0f} MB"
+    yield row
 
 
 def yolo(root: Path) -> Iterator[Row]:

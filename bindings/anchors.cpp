@@ -35,7 +35,7 @@ py::tuple py_census(py::handle array) {
   const Census census = run([&] { return take_census(boxes); });
   std::optional<int64_t> first_invalid;
   if (census.first_invalid != kNoRow) first_invalid = census.first_invalid;
-  return py::make_tuple(first_invalid, census.with_area, census.longest_side);
+  return py::make_tuple(first_invalid, census.with_area, census.normalised);
 }
 
 py::object py_wh_iou(py::handle box_array, py::handle anchor_array) {

@@ -30,4 +30,5 @@ PYBIND11_MODULE(_core, module) {
   module.attr("MAX_PER_LAYER") = kMaxPerLayer;
   module.attr("MIN_SIDE") = kMinSide;
   module.attr("MAX_SIDE") = kMaxSide;
+  module.attr("NORMALISED_SIDE") = kNormalisedSide;
 }

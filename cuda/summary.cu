@@ -8,28 +8,23 @@ namespace {
 using namespace cuda;
 
 struct CensusTotals {
-  uint64_t first_invalid, with_area;
-  int longest_bits;  // valid sides order as their bits do
+  uint64_t first_invalid, with_area, normalised;
 };
 
 __global__ void count_boxes(SizeList boxes, CensusTotals* totals) {
   int64_t first_invalid = kNoRow;
-  uint64_t with_area = 0;
-  int longest = 0;
+  uint64_t with_area = 0, normalised = 0;
   for (int64_t i = first_item(); i < boxes.count; i += item_stride()) {
     const Size box = boxes.sizes[i];
     if (!is_valid(box)) first_invalid = lesser(first_invalid, i);
     with_area += has_area(box);
-    longest = greater(longest, bit_cast<int>(greater(box.w, box.h)));
+    normalised += looks_normalised(box);
   }
   if (first_invalid != kNoRow) {
     atomicMin(atomic(&totals->first_invalid), static_cast<unsigned long long>(first_invalid));
   }
   add_warp_to(&totals->with_area, with_area);
-  for (int distance = kWarp / 2; distance > 0; distance /= 2) {
-    longest = greater(longest, __shfl_xor_sync(kAllLanes, longest, distance));
-  }
-  if (lane_index() == 0) atomicMax(&totals->longest_bits, longest);
+  add_warp_to(&totals->normalised, normalised);
 }
 
 struct Table {
@@ -94,7 +89,7 @@ Census take_census(SizeList boxes) {
   queue.launch_over(count_boxes, boxes.count, boxes, totals);
   const CensusTotals found = queue.download(totals, 1)[0];
   return {static_cast<int64_t>(found.first_invalid), static_cast<int64_t>(found.with_area),
-          bit_cast<float>(found.longest_bits)};
+          static_cast<int64_t>(found.normalised)};
 }
 
 std::vector<Cell> summarise(SizeList boxes, const Layering& layering, SizeGrid grid) {

@@ -52,7 +52,7 @@ Census take_census(SizeList boxes) {
   const auto merge = [](Census& total, const Census& part) {
     total.first_invalid = std::min(total.first_invalid, part.first_invalid);
     total.with_area += part.with_area;
-    total.longest_side = std::max(total.longest_side, part.longest_side);
+    total.normalised += part.normalised;
   };
   const int workers = thread_count();
   std::vector<Census> parts(workers, Census{kNoRow, 0, 0});

@@ -26,6 +26,13 @@ LAGFAST_FORMULA bool is_valid(Size box) {
 
 LAGFAST_FORMULA bool has_area(Size box) { return (box.w > 0) & (box.h > 0); }
 
+// A share of an image's side is at most 1, or a little more where a box crosses the edge.
+constexpr float kNormalisedSide = 1.125f;
+
+LAGFAST_FORMULA bool looks_normalised(Size box) {
+  return has_area(box) & (greater(box.w, box.h) <= kNormalisedSide);
+}
+
 LAGFAST_FORMULA float size_iou(Size box, Size anchor) {
   const float shared = lesser(box.w, anchor.w) * lesser(box.h, anchor.h);
   return shared / (box.w * box.h + anchor.w * anchor.h - shared);

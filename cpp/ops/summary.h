@@ -20,7 +20,7 @@ constexpr int64_t kNoRow = INT64_MAX;
 struct Census {
   int64_t first_invalid;  // the first row that fails is_valid, or kNoRow
   int64_t with_area;
-  float longest_side;
+  int64_t normalised;  // of those, the ones that pass looks_normalised
 };
 
 // Every other op expects boxes that passed this.

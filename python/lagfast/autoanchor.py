@@ -44,7 +44,7 @@ def check_anchors(
     imgsz: int = defaults.TRAINER_INPUT_SIZE,
     *,
     method: str = "lag",
-    b: float = defaults.B,
+    b: float | str = defaults.B,
     force: bool = False,
 ) -> None:
     """Give the model better anchors, in place, if its own miss too many of the dataset's boxes.

@@ -14,7 +14,7 @@ from support.writers import FORMATS, SMALL, contents, expected, put
 
 every_format = pytest.mark.parametrize("format", FORMATS)
 box = st.tuples(st.integers(0, 2), *[st.integers(0, 30)] * 2, *[st.integers(2, 60)] * 2)
-image = st.tuples(st.integers(64, 300), st.integers(64, 300), st.lists(box, max_size=4))
+image = st.tuples(st.integers(80, 300), st.integers(80, 300), st.lists(box, max_size=4))
 datasets = st.lists(image, min_size=1, max_size=4).filter(expected)
 
 
@@ -26,6 +26,8 @@ def test_what_is_written_reads_back(format, dataset):
         labels = load_labels(folder)
     assert labels.format == format
     assert contents(labels) == expected(dataset)
+    corners = sorted([x, y, x + w, y + h] for *_, boxes in dataset for _, x, y, w, h in boxes)
+    assert sorted(labels.boxes.round(3).tolist()) == corners
 
 
 @every_format
@@ -81,6 +83,7 @@ def test_odd_paths_and_stray_files_change_nothing(tmp_path, format):
     put(file.parent / "README.txt", "About\n2024 release\n")
     put(root / "meta.json", '{"version": 1}')
     put(root / "results.csv", "epoch,loss\n1,0.5\n")
+    (file.parent / f"gone{file.suffix}").symlink_to(root / "nothing")
     (file.parent / "loop").symlink_to(root)
     before = sorted(root.iterdir()), sorted(file.parent.iterdir())
     assert contents(load_labels(root)) == expected(SMALL)

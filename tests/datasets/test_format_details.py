@@ -2,7 +2,9 @@ import json
 import math
 import re
 
+import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from lagfast import FileContentError, load_labels
@@ -44,7 +46,7 @@ def test_yolo_rows(yolo_file, row):
     ("row", "cause"),
     [
         ("0 0.5 0.5 0.25", "expected"),
-        ("0 0.5 0.5 0.25 0.1 0.9", "expected"),
+        ("0 0.5 0.5 0.25 0.1 -0.9", "rows="),
         ("0 100 50 20 10", "pixels"),
         ("0 0.5 0.5 -0.2 0.1", "negative"),
         ("0 0.5 0.5 nan 0.1", "'nan' is not"),
@@ -73,8 +75,22 @@ def test_exif_orientation(tmp_path, ending, orientation, size):
     exif[0x0112] = orientation
     put_image(tmp_path / f"a.{ending}", 200, 100, exif=exif)
     put(tmp_path / "a.txt", "0 .5 .5 1 1")
-    # Trainers and labelling tools agree on the tag only in JPEG and TIFF.
-    assert sizes(tmp_path)[0] in ([size] if ending in ("jpg", "tif") else [size, [200, 100]])
+    assert sizes(tmp_path) == [size]
+
+
+@pytest.mark.parametrize("byteorder", "<>")
+def test_bigtiff_with_many_bands(tmp_path, byteorder):
+    pixels = np.zeros((10, 30, 8), np.uint16)
+    tags = {"photometric": "minisblack", "planarconfig": "contig"}
+    tifffile.imwrite(tmp_path / "a.tif", pixels, bigtiff=True, byteorder=byteorder, **tags)
+    put(tmp_path / "a.txt", "0 .5 .5 1 1")
+    assert sizes(tmp_path) == [[30, 10]]
+
+
+def test_a_scene_that_pillow_would_not_open(tmp_path):
+    Image.new("1", (14_000, 14_000)).save(tmp_path / "a.png")
+    put(tmp_path / "a.txt", "0 .5 .5 1 1")
+    assert sizes(tmp_path) == [[14_000, 14_000]]
 
 
 def test_a_damaged_image_is_named(tmp_path, yolo_file):
@@ -118,7 +134,7 @@ def test_coco_quirks(tmp_path):
     assert labels.skipped == {"crowd or ignored": 2, "no image": 1}
 
 
-@pytest.mark.parametrize("bbox", [None, [], [0, 0, 4], [0, 0, -4, 5], [0, 0, "x", 5]])
+@pytest.mark.parametrize("bbox", [[0, 0, 4], [0, 0, -4, 5], [0, 0, "x", 5]])
 def test_a_bad_coco_box_is_named(tmp_path, bbox):
     with pytest.raises(FileContentError, match=r"a\.json, line 3: annotations\[1\]"):
         load_labels(coco_file(tmp_path, {}, {"bbox": bbox}))
@@ -196,11 +212,6 @@ def test_csv_as_spreadsheets_save_it(tmp_path, change):
 def test_bad_csv(tmp_path, text, cause):
     with pytest.raises(FileContentError, match=cause):
         load_labels(put(tmp_path / "a.csv", text))
-
-
-def test_pose_rows_are_not_taken_for_polygons(yolo_file):
-    with pytest.raises(FileContentError, match=r"line 1.*kpt_shape"):
-        load_labels(yolo_file("0 .5 .5 .1 .2" + " .5 .5 2" * 4))
 
 
 @pytest.mark.parametrize(

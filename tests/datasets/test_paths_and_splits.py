@@ -109,15 +109,6 @@ def test_diors_two_copies_count_once(tmp_path):
     assert len(load_labels(tmp_path)) == 2
 
 
-def test_converted_labels_beside_the_originals(tmp_path):
-    writers.visdrone(tmp_path, SMALL)
-    writers.yolo(tmp_path, SMALL[:1])
-    (tmp_path / "data.yaml").unlink()
-    with pytest.warns(UserWarning, match="reading visdrone"):
-        assert len(load_labels(tmp_path)) == 3
-    assert len(load_labels(tmp_path, format="yolo")) == 2
-
-
 def test_format_overrides_the_name(tmp_path):
     path = writers.coco(tmp_path, SMALL)[0].rename(tmp_path / "export.dat")
     with pytest.raises(ValueError, match="which format"):

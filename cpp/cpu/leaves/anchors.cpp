@@ -8,13 +8,12 @@ namespace lagfast::LAGFAST_SIMD_LEVEL {
 namespace {
 
 Census census(const Size* boxes, int count) {
-  int valid = 0, with_area = 0;
-  int32_t longest = 0;  // as bits: an integer maximum vectorises, and orders valid sides alike
+  int valid = 0, with_area = 0, normalised = 0;
   for (int i = 0; i < count; ++i) {
     const Size box{boxes[i].w, boxes[i].h};
     valid += is_valid(box);
     with_area += has_area(box);
-    longest = greater(longest, bit_cast<int32_t>(greater(box.w, box.h)));
+    normalised += looks_normalised(box);
   }
   int64_t first_invalid = kNoRow;
   if (valid < count) {
@@ -22,7 +21,7 @@ Census census(const Size* boxes, int count) {
       ++first_invalid;
     }
   }
-  return {first_invalid, with_area, bit_cast<float>(longest)};
+  return {first_invalid, with_area, normalised};
 }
 
 struct Tile {

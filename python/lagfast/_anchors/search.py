@@ -30,7 +30,7 @@ MAX_GENERATIONS = 10**9
 def layered_anchors(
     boxes: Array,
     I: int | Sequence[int] = defaults.INPUT_SIZE,
-    b: float = defaults.B,
+    b: float | str = defaults.B,
     *,
     strides: Sequence[int] = defaults.STRIDES,
     per_layer: int | Sequence[int] = defaults.PER_LAYER,
@@ -49,6 +49,7 @@ def layered_anchors(
             is resized to `I`.
         I: The network's input size: one number, or (width, height).
         b: The default diagonal at stride 8, as a share of the input's. It sets the layers' borders.
+            "auto" sets them in pixels, and keeps anchors from being smaller than the finest stride.
         strides: One per layer, in any order. The result follows it.
         per_layer: How many anchors: one count for all layers, or one for each.
         metric: "iou", or "ratio" as YOLOv5 matches.
@@ -70,7 +71,7 @@ def kmeans_anchors(
     boxes: Array,
     I: int | Sequence[int] = defaults.INPUT_SIZE,
     *,
-    b: float = defaults.B,
+    b: float | str = defaults.B,
     strides: Sequence[int] = defaults.STRIDES,
     per_layer: int | Sequence[int] = defaults.PER_LAYER,
     metric: str = defaults.METRIC,
@@ -96,7 +97,7 @@ def evaluate(
     boxes: Array,
     anchors: Array,
     I: int | Sequence[int] | None = None,
-    b: float | None = None,
+    b: float | str | None = None,
     *,
     strides: Sequence[int] | None = None,
     metric: str | None = None,
@@ -157,7 +158,10 @@ def search(
     """Anchors in the order of `settings.strides`."""
     order = settings.fine_to_coarse
     counts = [settings.per_layer[j] for j in order]
-    diagonals, groups = (settings.diagonals, counts) if method == "lag" else ([], [sum(counts)])
+    if method == "lag":
+        diagonals, groups, min_side = settings.diagonals, counts, max(min_side, settings.min_side)
+    else:
+        diagonals, groups = [], [sum(counts)]
     found = sizes.device.engine.search(
         sizes.wh,
         diagonals,

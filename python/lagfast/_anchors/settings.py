@@ -12,6 +12,7 @@ from .._base.resizing import DEFAULT_RESIZE, RESIZE_RULES, checked_input_size
 
 METRICS = ("iou", "ratio")
 MAX_STRIDE = 4096
+AUTO_SIDE_IN_STRIDES = 6
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Settings:
     threshold: float
     resize: str = field(default=DEFAULT_RESIZE, compare=False)
     """How a dataset's images reach the input size. Arrays of boxes are already there."""
+    min_side: float = field(default=0, compare=False)
+    """The least side that LAG gives an anchor. Only `b="auto"` sets one."""
 
     @property
     def fine_to_coarse(self) -> list[int]:
@@ -57,14 +60,25 @@ def checked_settings(
 ) -> Settings:
     strides = checked_strides(strides)
     counts = checks.one_or_each("per_layer", per_layer, len(strides))
+    input_size = checked_input_size(I)
+    is_auto = isinstance(b, str)
+    if is_auto and b != "auto":
+        raise ValueError(f"b must be a number or 'auto', not {b!r}")
     return Settings(
-        checked_input_size(I),
-        checks.real("b", b, 1e-6, 1),
+        input_size,
+        _auto_b(input_size) if is_auto else checks.real("b", b, 1e-6, 1),
         strides,
         tuple(checks.integer("per_layer", n, 1, _core.MAX_PER_LAYER) for n in counts),
         *checked_objective(metric, threshold),
         checks.choice("resize", resize, RESIZE_RULES),
+        min_side=min(strides) if is_auto else 0,
     )
+
+
+def _auto_b(input_size: tuple[int, int]) -> float:
+    """What a layer can see is fixed in pixels, so its default box is a square of a few strides."""
+    side = AUTO_SIDE_IN_STRIDES * 8
+    return min(math.hypot(side, side) / math.hypot(*input_size), 1)
 
 
 def checked_strides(strides: Any) -> tuple[int, ...]:

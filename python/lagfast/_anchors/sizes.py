@@ -21,16 +21,16 @@ class Sizes:
     wh: Array
     with_area: int
     skipped: int
-    longest_side: float
+    normalised: int
 
     def require_some(self, *, in_pixels: bool) -> Sizes:
         """For ops that average over boxes, and so skip those with no area."""
         if self.with_area == 0:
             cause = f": all {self.skipped:,} have zero width or height" if self.skipped else ""
             raise ValueError(f"there are no boxes{cause}")
-        if in_pixels and self.longest_side <= 1:
+        if in_pixels and 2 * self.normalised > self.with_area:
             raise ValueError(
-                "no box has a side above 1, so the sizes look normalised: "
+                "most boxes have no side above 1, so the sizes look normalised: "
                 "multiply them by the image's width and height at the network's input"
             )
         if self.skipped:
@@ -44,14 +44,14 @@ def box_sizes(device: Device, boxes: Array, box_format: str | None = None) -> Si
     if array.ndim and len(array) > MAX_BOXES:
         raise ValueError(f"boxes has {len(array):,} rows; the limit is {MAX_BOXES:,}")
     wh = device.pack(_sides(device, array, box_format))
-    first_invalid, with_area, longest_side = device.engine.census(wh)
+    first_invalid, with_area, normalised = device.engine.census(wh)
     if first_invalid is not None:
         w, h = wh[first_invalid].tolist()
         raise ValueError(
             f"boxes: row {first_invalid} is {w:g} x {h:g}; "
             f"sizes must be finite, not negative and at most {_core.MAX_SIDE:g}"
         )
-    return Sizes(device, wh, with_area, len(wh) - with_area, longest_side)
+    return Sizes(device, wh, with_area, len(wh) - with_area, normalised)
 
 
 def _sides(device: Device, array: Array, box_format: str | None) -> Array:

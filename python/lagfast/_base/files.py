@@ -4,36 +4,64 @@ from __future__ import annotations
 
 import os
 import stat
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TextIO
+
+from .text import printable
 
 MAX_TEXT_BYTES = 2**32
 MAX_CONFIG_BYTES = 2**20
+NOT_UTF8 = "not UTF-8 text: save the file as UTF-8"
 
 
 class FileContentError(ValueError):
     """A label, image or config file that cannot be used as it is."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(printable(message))
 
 
 def fault(path: str, line: int | None, message: str) -> FileContentError:
     return FileContentError(f"{path}{'' if line is None else f', line {line}'}: {message}")
 
 
-def read_bytes(path: str, limit: int = MAX_TEXT_BYTES) -> bytes:
+def _require_readable(path: str, limit: int) -> None:
     status = os.stat(path)
     if not stat.S_ISREG(status.st_mode):
         raise fault(path, None, "not a regular file")
     if status.st_size > limit:
         raise fault(path, None, f"larger than the limit of {limit >> 20:,} MiB")
+
+
+def read_bytes(path: str, limit: int = MAX_TEXT_BYTES) -> bytes:
+    _require_readable(path, limit)
     with open(path, "rb", buffering=0) as file:
         return file.readall()
 
 
-def read_text(path: str, limit: int = MAX_TEXT_BYTES, encoding: str = "utf-8-sig") -> str:
+def read_text(path: str, limit: int = MAX_TEXT_BYTES, keep_mark: bool = False) -> str:
+    """With `keep_mark`, a byte-order mark stays in the text."""
     try:
-        return read_bytes(path, limit).decode(encoding)
+        text = read_bytes(path, limit).decode()
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise fault(path, line, "not UTF-8 text: save the file as UTF-8") from None
+        raise fault(path, error.object.count(b"\n", 0, error.start) + 1, NOT_UTF8) from None
+    if "\0" in text:
+        raise fault(path, text.count("\n", 0, text.index("\0")) + 1, NOT_UTF8)
+    return text if keep_mark else text.removeprefix("\ufeff")
+
+
+@contextmanager
+def open_text(path: str, limit: int) -> Iterator[TextIO]:
+    """For a file that is too large to hold."""
+    _require_readable(path, limit)
+    if "\0" in peek(path):
+        raise fault(path, None, NOT_UTF8)
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            yield file
+    except UnicodeDecodeError:
+        raise fault(path, None, NOT_UTF8) from None
 
 
 def peek(path: str, size: int = 4096) -> str:

@@ -4,6 +4,8 @@ import os
 import sys
 import warnings
 
+from .text import printable
+
 
 def warn(message: str) -> None:
     """Warn at the line that called into this package."""
@@ -11,4 +13,4 @@ def warn(message: str) -> None:
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_code.co_filename.startswith(package):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, stacklevel=level)
+    warnings.warn(printable(message), stacklevel=level)

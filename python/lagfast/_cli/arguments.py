@@ -14,7 +14,7 @@ from .._anchors.settings import METRICS
 from .._base.resizing import RESIZE_RULES
 from .._base.text import printable
 from .._configs.exports import TARGETS
-from .._datasets import READERS
+from .._datasets import FORMATS, ROW_KINDS
 
 SIZE_OPTIONS = ("--img-size", "--imgsz", "--img")
 NUMBER_LISTS = (*SIZE_OPTIONS, "--strides", "--per-layer")
@@ -74,7 +74,8 @@ def _add_shared(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("dataset").add_argument
     add("path", nargs="?", metavar="PATH", help="a dataset's folder, data.yaml or label file")
     add("--split", help="such as train, val or all (the training split of a whole dataset)")
-    add("--format", choices=READERS, type=str.lower, help="(recognised from the path)")
+    add("--format", choices=FORMATS, type=str.lower, help="(recognised from the path)")
+    add("--rows", choices=ROW_KINDS, help="what long YOLO rows are (the rows tell)")
     add("--classes", nargs="+", action="extend", metavar="CLASS", help="names or numbers (all)")
     add("--resize", choices=RESIZE_RULES, default="letterbox", help="(%(default)s)")
 

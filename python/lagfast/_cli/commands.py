@@ -164,7 +164,9 @@ def _shared_arguments(options: Namespace, settings: Settings) -> dict[str, Any]:
 
 
 def _load(options: Namespace, settings: Settings) -> Labels:
-    labels = load_labels(options.path, split=options.split, format=options.format)
+    labels = load_labels(
+        options.path, split=options.split, format=options.format, rows=options.rows
+    )
     if options.classes:
         whole_names = set(labels.class_names.values())
         split_up = ([word] if word in whole_names else word.split(",") for word in options.classes)

@@ -19,7 +19,7 @@ KINDS: dict[str, type[Config]] = {".yaml": YamlConfig, ".yml": YamlConfig, ".cfg
 def open_config(path: str | os.PathLike[str]) -> Config:
     path = os.path.expanduser(path)
     # A byte-order mark stays in the text, so that it is written back.
-    text = read_text(path, MAX_CONFIG_BYTES, encoding="utf-8")
+    text = read_text(path, MAX_CONFIG_BYTES, keep_mark=True)
     kind = KINDS.get(os.path.splitext(path)[1].lower())
     if kind is None:
         raise fault(path, None, "a config must be a YOLO .yaml or a darknet .cfg")

@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import codecs
+import math
+import os
 import re
 from collections import Counter
+from operator import attrgetter
+from typing import Any
 
 import msgspec
 import numpy as np
 
-from .._base.files import FileContentError, fault, read_bytes
-from .builder import BAD_IMAGE_SIZE, BAD_SIZE, Builder, bad_sizes, is_image_side
-from .folders import Folders
-from .images import add_named_image
-from .labels import IGNORED
-from .source import Source
+from .._base.files import FileContentError, fault, open_text, read_bytes
+from .candidates import Candidate
+from .folders import Folders, home_of
+from .images import NamedImages
+from .labels import IGNORED, PLACEHOLDER
+from .part import BAD_IMAGE_SIZE, BAD_SIZE, Numbers, Part, bad_boxes, is_image_side, turned
+from .request import Request
+from .rows import is_number
 
 MAX_FILE_BYTES = 2**34
 # Not JSON, but Python's own json.dump writes them.
@@ -31,15 +37,21 @@ class Image(msgspec.Struct, gc=False):
 
 # Not a tuple: a million of those would keep the garbage collector busy.
 class Box(msgspec.Struct, gc=False, array_like=True, forbid_unknown_fields=True):
-    left: float
-    top: float
-    width: float
-    height: float
+    left: float = math.nan
+    top: float = math.nan
+    width: float = math.nan
+    height: float = math.nan
+
+
+class Attributes(msgspec.Struct, gc=False):
+    rotation: Any = None
+    """CVAT's: degrees about the centre of the box, which it stores unturned."""
 
 
 class Annotation(msgspec.Struct, gc=False):
     image_id: int | str
-    bbox: Box
+    bbox: Box | None = None
+    attributes: Attributes | list[Any] | str | float | bool | None = None
     category_id: int | str | None = None
     iscrowd: int | bool | None = None
     ignore: int | bool | None = None
@@ -52,71 +64,89 @@ class Category(msgspec.Struct, gc=False):
 
 class Document(msgspec.Struct, gc=False):
     images: list[Image]
-    annotations: list[Annotation]
+    annotations: list[Annotation] = []
     categories: list[Category] | None = None
 
 
-def read(source: Source, builder: Builder) -> None:
-    for path in source.files:
-        _read_file(path, source.folders, builder)
-
-
-def _read_file(path: str, folders: Folders, builder: Builder) -> None:
+def read(candidate: Candidate, request: Request, part: Part) -> None:
+    [path] = candidate.files
     document = _decode(path, _contents(path))
     categories = document.categories or []
-    names = {str(c.id): str(c.id if c.name is None else c.name) for c in categories}
-    renamed = builder.name_classes(names)
+    part.class_names = {str(c.id): str(c.id if c.name is None else c.name) for c in categories}
 
-    kept = [a for a in document.annotations if not (a.iscrowd or a.ignore)]
-    builder.skipped[IGNORED] += len(document.annotations) - len(kept)
-    wh = np.empty((len(kept), 2))
-    wh[:, 0], wh[:, 1] = [a.bbox.width for a in kept], [a.bbox.height for a in kept]
-    if (bad := bad_sizes(wh)).any():
-        index = document.annotations.index(kept[bad.argmax()])
+    single = [a for a in document.annotations if not (a.iscrowd or a.ignore)]
+    kept = [a for a in single if a.bbox is not None and not math.isnan(a.bbox.left)]
+    part.skipped[IGNORED] += len(document.annotations) - len(single)
+    part.skipped[PLACEHOLDER] += len(single) - len(kept)
+    corners = _corners(kept)
+    if (bad := bad_boxes(corners)).any():
+        index = next(i for i, a in enumerate(document.annotations) if a is kept[bad.argmax()])
         raise _record_fault(path, "annotations", index, BAD_SIZE)
+    rotations = {
+        row: a.attributes.rotation
+        for row, a in enumerate(kept)
+        if type(a.attributes) is Attributes and is_number(str(a.attributes.rotation))
+    }
+    rows = list(rotations)
+    corners[rows] = turned(corners[rows], np.radians(np.array(list(rotations.values()), float)))
 
     image_ids = [a.image_id for a in kept]
-    index_of = _add_images(path, document.images, Counter(image_ids), folders, builder)
-    image = np.fromiter(map(index_of.__getitem__, image_ids), np.int64, len(kept))
-    classes = ["" if a.category_id is None else a.category_id for a in kept]
-    if renamed:
-        classes = [renamed.get(str(key), key) for key in classes]
-    if not (found := image >= 0).all():
-        wh, image = wh[found], image[found]
-        classes = [key for key, keep in zip(classes, found.tolist(), strict=True) if keep]
-    builder.add_boxes(wh, image, classes)
+    index_of = _add_images(path, document.images, Counter(image_ids), request.folders, part)
+    image = np.fromiter(map(index_of.__getitem__, image_ids), np.int32, len(kept))
+    part.add_boxes(corners, image, ["" if a.category_id is None else a.category_id for a in kept])
+    part.keep_boxes(image >= 0)
+
+
+def _corners(annotations: list[Annotation]) -> Numbers:
+    boxes = [annotation.bbox for annotation in annotations]
+    corners = np.empty((len(boxes), 4))
+    for column, name in enumerate(Box.__struct_fields__):
+        corners[:, column] = np.fromiter(map(attrgetter(name), boxes), np.float64, len(boxes))
+    with np.errstate(over="ignore", invalid="ignore"):
+        corners[:, 2:] += corners[:, :2]
+    return corners
 
 
 def _add_images(
-    path: str, images: list[Image], uses: Counter[int | str], folders: Folders, builder: Builder
+    path: str, images: list[Image], uses: Counter[int | str], folders: Folders, part: Part
 ) -> dict[int | str, int]:
-    """The builder's index for each id in use, or -1. An id may be 7 here and "7" there."""
+    """The part's index for each id in use, or -1. An id may be 7 here and "7" there."""
     position_of: dict[str, int] = {}
     for position, image in enumerate(images):
         first = images[position_of.setdefault(str(image.id), position)]
         if (first.width, first.height) != (image.width, image.height):
             raise _record_fault(path, "images", position, "an image of another size has this id")
-
-    index_of = {}
+    counts: Counter[str] = Counter()
     for key, count in uses.items():
-        index: int | None = None
-        if str(key) not in position_of:
-            builder.skip_orphan(f"for image id {key!r} in {path}", [], count)
+        counts[str(key)] += count
+
+    finder, home = NamedImages(folders, path), home_of(os.path.dirname(path))
+    index_of = {}
+    for key, count in counts.items():
+        if key not in position_of:
+            part.skip_orphan(f"for image id {key} in {path}", [], count)
+            continue
+        image = images[position_of[key]]
+        name = image.file_name or f"image {key}"
+        size = (image.width, image.height) if image.width and image.height else finder.size_of(name)
+        if size is None:
+            part.skip_orphan(name, finder.places, count)
+        elif is_image_side(size[0]) and is_image_side(size[1]):
+            identity = (home if image.file_name else path, name, size)
+            index_of[key] = part.add_image(name, size, identity, count)
         else:
-            image = images[position := position_of[str(key)]]
-            name = image.file_name or f"image {key}"
-            if not image.width or not image.height:
-                index = add_named_image(builder, folders, path, name, shown_as=name, labels=count)
-            elif is_image_side(image.width) and is_image_side(image.height):
-                index = builder.add_image(name, (image.width, image.height))
-            else:
-                raise _record_fault(path, "images", position, BAD_IMAGE_SIZE)
-        index_of[key] = -1 if index is None else index
-    return index_of
+            raise _record_fault(path, "images", position_of[key], BAD_IMAGE_SIZE)
+    return {key: index_of.get(str(key), -1) for key in uses}
 
 
 def _contents(path: str) -> bytes:
-    return read_bytes(path, MAX_FILE_BYTES).removeprefix(codecs.BOM_UTF8)
+    data = read_bytes(path, MAX_FILE_BYTES).removeprefix(codecs.BOM_UTF8)
+    if not data.isascii() or b"\0" in data[:4]:
+        # Only to refuse other encodings: the decoder does not look at the text that it skips.
+        with open_text(path, MAX_FILE_BYTES) as file:
+            while file.read(1 << 20):
+                pass
+    return data
 
 
 def _decode(path: str, data: bytes) -> Document:
@@ -134,9 +164,7 @@ def _decode(path: str, data: bytes) -> Document:
             if mended != data:
                 return _decode(path, mended)
         line = data.count(b"\n", 0, place) + 1
-        raise fault(path, line, f"not valid UTF-8 JSON: {error}") from None
-    except UnicodeDecodeError:
-        raise fault(path, None, "not UTF-8 text: save the file as UTF-8") from None
+        raise fault(path, line, f"not valid JSON: {error}") from None
     except RecursionError:
         raise fault(path, None, "nested too deeply") from None
 

@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from .builder import Builder
-from .recognise import DOTA_HEADER
-from .rows import Numbers, Rows, read_per_image
-from .source import Source
+from .candidates import DOTA_HEADER, Candidate
+from .part import Numbers, Part
+from .per_image import read_per_image
+from .request import Request
+from .rows import Rows
 
 
-def read(source: Source, builder: Builder) -> None:
-    read_per_image(source, builder, _parse)
+def read(candidate: Candidate, request: Request, part: Part) -> None:
+    read_per_image(candidate, request.folders, part, _parse)
 
 
-def _parse(rows: Rows, image_wh: Numbers) -> tuple[Numbers, Sequence[str]]:
+def _parse(rows: Rows, image_wh: Numbers) -> tuple[Numbers, list[str]]:
     rows.keep(np.array([not DOTA_HEADER.match(row) for row in rows.texts], bool))
     rows.refuse(
         ~np.isin(rows.lengths, (9, 10)),
         "expected 8 corner numbers, a class and perhaps a difficulty",
     )
-    corners = rows.numbers(first=8).reshape(-1, 4, 2)
-    return np.ptp(corners, axis=1), [row.split()[8] for row in rows.texts]
+    points = rows.numbers(first=8).reshape(-1, 4, 2)
+    return np.hstack([points.min(axis=1), points.max(axis=1)]), rows.fields(8)

@@ -5,22 +5,32 @@ from __future__ import annotations
 import dataclasses
 import reprlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._base.resizing import DEFAULT_RESIZE, checked_input_size, image_scales
+from .._base.text import printable
 
 ZERO_SIZE = "zero size"
 IGNORED = "crowd or ignored"
 OTHER_CLASSES = "other class"
 NO_IMAGE = "no image"
+OUTSIDE = "outside the image"
+PLACEHOLDER = "placeholder"
+MOST_PLACES_SHOWN = 4
 
 
 def skipped_text(skipped: dict[str, int]) -> str:
     reasons = ", ".join(f"{count:,} ({reason})" for reason, count in skipped.items())
     return f"; skipped {reasons}" if reasons else ""
+
+
+def _listed(heading: str, places: Sequence[str]) -> str:
+    more = len(places) - MOST_PLACES_SHOWN
+    rest = f" and {more:,} more" if more > 0 else ""
+    return f"; {heading} {', '.join(places[:MOST_PLACES_SHOWN])}{rest}" if places else ""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,6 +39,8 @@ class Labels:
 
     wh: NDArray[np.float32]
     """(N, 2) widths and heights in source pixels."""
+    boxes: NDArray[np.float32]
+    """(N, 4) upright corners in source pixels."""
     cls: NDArray[np.int64]
     """(N,) keys of `class_names`."""
     image: NDArray[np.int64]
@@ -43,6 +55,10 @@ class Labels:
     format: str
     split: str | None = None
     """The split that was read, if the path holds splits."""
+    read: tuple[str, ...] = ()
+    """The folders and files that the boxes came from."""
+    left_out: dict[str, str] = field(default_factory=dict)
+    """Other labels under the path, and why they were not read."""
 
     def __len__(self) -> int:
         return len(self.wh)
@@ -62,7 +78,12 @@ class Labels:
         if dropped := len(self) - int(keep.sum()):
             skipped[OTHER_CLASSES] = skipped.get(OTHER_CLASSES, 0) + dropped
         return dataclasses.replace(
-            self, wh=self.wh[keep], cls=self.cls[keep], image=self.image[keep], skipped=skipped
+            self,
+            wh=self.wh[keep],
+            boxes=self.boxes[keep],
+            cls=self.cls[keep],
+            image=self.image[keep],
+            skipped=skipped,
         )
 
     def tiny_files(
@@ -83,7 +104,9 @@ class Labels:
         images = np.count_nonzero(np.bincount(self.image))
         split = f", {self.split} split" if self.split else ""
         found = f"{len(self):,} boxes in {images:,} images ({self.format}{split})"
-        return found + skipped_text(self.skipped)
+        left_out = [f"{place} ({reason})" for place, reason in self.left_out.items()]
+        places = _listed("read", self.read) + _listed("left out", left_out)
+        return printable(found + skipped_text(self.skipped) + places)
 
     def _class_keys(self, wanted: int | str) -> list[int]:
         text = str(wanted).strip()

@@ -1,24 +1,17 @@
-"""What the formats with one text file per image share. Many files are parsed as one batch."""
+"""Rows of numbers in text files. Many files are parsed as one batch."""
 
 from __future__ import annotations
 
-import os
 import reprlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from itertools import compress
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.files import FileContentError, fault, read_text
-from .builder import BAD_SIZE, Builder, bad_sizes
-from .progress import tracked
-from .source import Source
-
-MAX_FILE_BYTES = 2**28
-BATCH_CHARACTERS = 2**16
-Numbers = NDArray[np.float64]
+from .._base.files import FileContentError, fault
+from .part import Numbers
 
 
 def split_fields(line: str) -> list[str]:
@@ -32,51 +25,6 @@ def split_fields(line: str) -> list[str]:
     return line.replace(" ", "").split(",") if line else []
 
 
-def _spaced(line: str) -> str:
-    return " ".join("".join(field.split()) or "(empty)" for field in split_fields(line))
-
-
-class Rows:
-    """The rows of a batch of files, without the blank ones."""
-
-    def __init__(self, files: Sequence[str], texts: Sequence[str]) -> None:
-        # Rows stay strings. A list of fields for each would keep the garbage collector busy.
-        self.texts: list[str] = []
-        ends = [0]
-        for text in texts:
-            lines = text.splitlines()
-            self.texts += map(_spaced, lines) if "," in text or ";" in text else lines
-            ends.append(len(self.texts))
-        self._files = files
-        self.file = np.repeat(np.arange(len(files)), np.diff(ends))
-        self._line = np.arange(len(self.file)) - np.take(ends, self.file) + 1
-        self.lengths = np.fromiter(map(len, map(str.split, self.texts)), np.int64)
-        self.keep(self.lengths > 0)
-
-    def keep(self, rows: NDArray[np.bool_]) -> None:
-        self.texts = list(compress(self.texts, rows.tolist()))
-        self.file, self._line, self.lengths = self.file[rows], self._line[rows], self.lengths[rows]
-
-    def refuse(self, rows: NDArray[np.bool_], message: str) -> None:
-        if rows.any():
-            raise self._fault(int(rows.argmax()), message)
-
-    def numbers(self, first: int | None = None) -> Numbers:
-        """Every row's fields, or only its first few, end to end."""
-        rows = self.texts if first is None else [" ".join(t.split()[:first]) for t in self.texts]
-        with suppress(ValueError):
-            values = np.array(" ".join(rows).split(), dtype=np.float64)
-            if np.isfinite(values).all():
-                return values
-        fields = ((row, field) for row, text in enumerate(rows) for field in text.split())
-        row, field = next(pair for pair in fields if not is_number(pair[1]))
-        raise self._fault(row, f"{reprlib.repr(field)} is not a finite number")
-
-    def _fault(self, row: int, message: str) -> FileContentError:
-        file, line = self._files[self.file[row]], int(self._line[row])
-        return fault(file, line, f"{message}. The row reads {self.texts[row][:100]!r}")
-
-
 def is_number(text: str) -> bool:
     try:
         return abs(float(text)) < float("inf")
@@ -84,41 +32,87 @@ def is_number(text: str) -> bool:
         return False
 
 
-# Takes the rows, and each file's image size. Returns the size in pixels and the class of each row
-# that it kept.
-Parser = Callable[[Rows, Numbers], tuple[Numbers, Sequence[int | str]]]
+class Rows:
+    """The rows of a batch of files, without the blank ones."""
+
+    def __init__(self, files: Sequence[str], texts: Sequence[str]) -> None:
+        # Rows stay strings. A list of fields for each would keep the garbage collector busy.
+        self._lines: list[str] = []
+        self._ends = [0]
+        for text in texts:
+            self._lines += text.splitlines()
+            self._ends.append(len(self._lines))
+        self._files = files
+        self.file = np.repeat(np.arange(len(files)), np.diff(self._ends))
+        self._place = np.arange(len(self._lines))
+
+        self._table = _plain_table(self._lines)
+        if self._table is None:
+            self._lines = [_spaced(row) if "," in row or ";" in row else row for row in self._lines]
+            self.lengths = np.fromiter(map(len, map(str.split, self._lines)), np.int64)
+            self.keep(self.lengths > 0)
+        else:
+            if len(self._table) < len(self._lines):
+                self._place = np.flatnonzero([bool(row.strip()) for row in self._lines])
+                self.file = self.file[self._place]
+            self.lengths = np.full(len(self._table), self._table.shape[1])
+
+    @property
+    def texts(self) -> list[str]:
+        return [self._lines[place] for place in self._place.tolist()]
+
+    def keep(self, rows: NDArray[np.bool_]) -> None:
+        self.file, self._place, self.lengths = (
+            self.file[rows],
+            self._place[rows],
+            self.lengths[rows],
+        )
+        if self._table is not None:
+            self._table = self._table.compress(rows, axis=0)
+
+    def refuse(self, rows: NDArray[np.bool_], message: str) -> None:
+        if rows.any():
+            raise self.fault(int(rows.argmax()), message)
+
+    def numbers(self, first: int | None = None) -> Numbers:
+        """Every row's fields, or only its first few, end to end."""
+        if self._table is not None:
+            return self._table[:, :first].ravel()
+        rows = self.texts
+        if first is not None:
+            rows = [" ".join(text.split(maxsplit=first)[:first]) for text in rows]
+        with suppress(ValueError):
+            values = np.array(" ".join(rows).split(), dtype=np.float64)
+            if np.isfinite(values).all():
+                return values
+        fields = ((row, field) for row, text in enumerate(rows) for field in text.split())
+        row, field = next(pair for pair in fields if not is_number(pair[1]))
+        raise self.fault(row, f"{reprlib.repr(field)} is not a finite number")
+
+    def fields(self, index: int) -> list[str]:
+        """That field of each row."""
+        rows = self.texts if self._table is None else map(_spaced, self.texts)
+        return [row.split()[index] for row in rows]
+
+    def fault(self, row: int, message: str) -> FileContentError:
+        file = self.file[row]
+        line = int(self._place[row]) - self._ends[file] + 1
+        return fault(self._files[file], line, f"{message}. The row reads {self.texts[row][:100]!r}")
 
 
-def read_per_image(source: Source, builder: Builder, parse: Parser) -> None:
-    from .images import image_size
+def _plain_table(lines: list[str]) -> Numbers | None:
+    """Most batches are rows of equally many finite numbers, which NumPy reads far faster."""
+    first = next((line for line in lines if line.strip()), None)
+    if first is None:
+        return None
+    dtype = np.float64 if "." in first else np.int32  # whole numbers are read twice as fast
+    options: dict[str, Any] = {"delimiter": "," if "," in first else None, "comments": None}
+    try:
+        table = np.loadtxt(lines, dtype, ndmin=2, **options).astype(np.float64, copy=False)
+    except (ValueError, OverflowError):
+        return None
+    return table if np.isfinite(table).all() else None
 
-    files: list[str] = []
-    texts: list[str] = []
 
-    def parse_batch() -> None:
-        sizes = [image_size(source.image_of[file]) for file in files]
-        images = np.array(list(map(builder.add_image, files, sizes)))
-        rows = Rows(files, texts)
-        with np.errstate(over="ignore"):
-            wh, classes = parse(rows, np.array(sizes, dtype=np.float64))
-        rows.refuse(bad_sizes(wh), BAD_SIZE)
-        builder.add_boxes(wh, images[rows.file], classes)
-        files.clear()
-        texts.clear()
-
-    for entry in source.missing_images:
-        builder.skip_orphan(entry, list(map(os.path.dirname, source.searched)))
-    pending = 0
-    with tracked(source.files) as label_files:
-        for file in label_files:
-            if file not in source.image_of:
-                builder.skip_orphan(file, source.folders.image_folders(os.path.dirname(file)))
-                continue
-            files.append(file)
-            texts.append(read_text(file, MAX_FILE_BYTES))
-            pending += len(texts[-1]) + 1
-            if pending > BATCH_CHARACTERS:
-                parse_batch()
-                pending = 0
-    if files:
-        parse_batch()
+def _spaced(line: str) -> str:
+    return " ".join("".join(field.split()) or "(empty)" for field in split_fields(line))

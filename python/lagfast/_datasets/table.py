@@ -1,88 +1,62 @@
-"""CSV with named columns: a box's corners, and its image's size or file name."""
+"""CSV with named columns: a box, and its image's size or file name."""
 
 from __future__ import annotations
 
-import csv
-import io
-import math
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import islice
+import os
+from collections import defaultdict
+from itertools import count
 
-from .._base.files import fault, read_text
-from .builder import BAD_IMAGE_SIZE, BAD_SIZE, Builder, is_image_side, is_side
-from .images import add_named_image
-from .rows import is_number
-from .source import Source
+import numpy as np
+from numpy.typing import NDArray
 
-# Each column's names, best first, in lower case and with letters and digits only.
-COLUMNS = {
-    "xmin": ("xmin", "x1", "left"),
-    "ymin": ("ymin", "y1", "top"),
-    "xmax": ("xmax", "x2", "right"),
-    "ymax": ("ymax", "y2", "bottom"),
-    "width": ("imagewidth", "imgwidth", "width"),
-    "height": ("imageheight", "imgheight", "height"),
-    "file": ("filename", "file", "imagename", "imagepath", "image", "filepath", "path", "imageid"),
-    "class": ("class", "classname", "label", "category", "name", "classid"),
-}
-CORNERS = ("xmin", "ymin", "xmax", "ymax")
-TOTALS = ("total", "totals", "grandtotal", "sum")
-MAX_TITLE_LINES = 100
+from .. import _core
+from .._base.files import fault, open_text
+from .candidates import Candidate
+from .folders import home_of
+from .images import NamedImages
+from .labels import IGNORED
+from .part import BAD_IMAGE_SIZE, BAD_SIZE, Columns, Numbers, Part, bad_boxes, is_image_side
+from .request import Request
+from .table_cells import MAX_FILE_BYTES, Batch, batches
+from .table_header import CORNER_AND_SIZE, FOUR_POINTS, Header, find_header
 
 
-@dataclass
-class Header:
-    line: int
-    delimiter: str
-    names: list[str]
-    column: dict[str, int]
+def read(candidate: Candidate, request: Request, part: Part) -> None:
+    [path] = candidate.files
+    header = _header(path)
+    images, rows = _Images(), Part()
+    for batch in batches(path, header):
+        corners, image = _corners(batch, header), np.array(images.indices(batch), np.int32)
+        classes = batch.texts("class")
+        if "crowd" in header.column:
+            is_single = batch.numbers("crowd", if_empty=0) <= 0
+            part.skipped[IGNORED] += len(batch) - int(is_single.sum())
+            corners, image = corners[is_single], image[is_single]
+            classes = [name for name, keep in zip(classes, is_single, strict=True) if keep]
+        rows.add_boxes(corners, image, classes)
+
+    boxes, wh, image, code = rows.columns
+    stated = np.array(images.sizes, np.float32).reshape(-1, 2)
+    if header.geometry != CORNER_AND_SIZE and _are_the_boxes_own(boxes, wh, stated[image]):
+        raise fault(path, header.line, "width and height must be the image's, but are each box's")
+
+    finder, home = NamedImages(request.folders, path), home_of(os.path.dirname(path))
+    index_in_part = np.full(len(images.names), -1, np.int32)
+    for index, labels in enumerate(np.bincount(image, minlength=len(images.names)).tolist()):
+        name, size = images.names[index], images.sizes[index]
+        if found := (size if all(size) else finder.size_of(name)):
+            identity = (home, name or path, found)
+            index_in_part[index] = part.add_image(name or path, found, identity, labels)
+        else:
+            part.skip_orphan(name, finder.places, labels)
+    code = part.codes([str(name).strip() for name in rows.code_of])[code]
+    columns = Columns(boxes, wh, index_in_part[image], code)
+    part.add_columns(_in_pixels(columns.where(columns.image >= 0), part))
 
 
-def find_header(text: str) -> Header | None:
-    """The first line that names the four corners. Titles may stand above it."""
-    lines = islice(io.StringIO(text[: 1 << 20], newline=None), MAX_TITLE_LINES)
-    for number, line in enumerate(lines, start=1):
-        for delimiter in ",;\t|":
-            cells = next(csv.reader([line[:100_000].replace("\0", "")], delimiter=delimiter), [])
-            names = [_simplified(cell) for cell in cells]
-            column = {
-                role: names.index(found)
-                for role, known in COLUMNS.items()
-                if (found := next((name for name in known if name in names), None))
-            }
-            if all(corner in column for corner in CORNERS):
-                return Header(number, delimiter, names, column)
-    return None
-
-
-def _simplified(name: str) -> str:
-    return re.sub(r"[\W_]|\((px|pixels)\)", "", name.lower())
-
-
-@dataclass
-class _Image:
-    sizes: list[tuple[float, float]] = field(default_factory=list)
-    classes: list[str] = field(default_factory=list)
-
-
-def read(source: Source, builder: Builder) -> None:
-    for path in source.files:
-        for (name, size), image in _read_file(path).items():
-            if size:
-                index: int | None = builder.add_image(name or path, size)
-            else:
-                index = add_named_image(
-                    builder, source.folders, path, name, shown_as=name, labels=len(image.sizes)
-                )
-            if index is not None:
-                builder.add_boxes(image.sizes, index, image.classes)
-
-
-def _read_file(path: str) -> dict[tuple[str, tuple[float, float] | None], _Image]:
-    text = read_text(path)
-    header = find_header(text)
+def _header(path: str) -> Header:
+    with open_text(path, MAX_FILE_BYTES) as file:
+        header = find_header(file.read(1 << 20))
     if header is None:
         raise fault(path, 1, "found no header with the columns xmin, ymin, xmax and ymax")
     if not ("file" in header.column or {"width", "height"} <= header.column.keys()):
@@ -90,68 +64,72 @@ def _read_file(path: str) -> dict[tuple[str, tuple[float, float] | None], _Image
     for index in header.column.values():
         if header.names.count(header.names[index]) > 1:
             raise fault(path, header.line, f"two columns are named {header.names[index]}")
-
-    images: dict[tuple[str, tuple[float, float] | None], _Image] = {}
-    # Boxes that are truly as large as their images do not reach past them.
-    all_fill_their_image, some_reach_past = True, False
-    for line, row in _rows(path, text, header):
-        if not any(row[corner] for corner in CORNERS):
-            continue  # how these files list a background image
-        try:
-            xmin, ymin, xmax, ymax = (_number(row, corner, header) for corner in CORNERS)
-            size = _image_size(row, header)
-            if not (is_side(xmax - xmin) and is_side(ymax - ymin)):
-                raise ValueError(f"{BAD_SIZE}, not {xmax - xmin:g} x {ymax - ymin:g}")
-        except ValueError as error:
-            raise fault(path, line, str(error)) from None
-        width, height = size or (math.inf, math.inf)
-        all_fill_their_image &= max(abs(xmax - xmin - width), abs(ymax - ymin - height)) < 1.5
-        some_reach_past |= xmax > width or ymax > height
-        image = images.setdefault((row.get("file", ""), size), _Image())
-        image.sizes.append((xmax - xmin, ymax - ymin))
-        image.classes.append(row.get("class", ""))
-    if all_fill_their_image and some_reach_past:
-        raise fault(path, header.line, "width and height must be the image's, but are each box's")
-    return images
+    return header
 
 
-def _rows(path: str, text: str, header: Header) -> Iterator[tuple[int, dict[str, str]]]:
-    lines = islice(io.StringIO(text, newline=None), header.line, None)
-    reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
-    needed = max(header.column.values()) + 1
-    try:
-        for cells in reader:
-            line = header.line + reader.line_num
-            if not any(map(str.strip, cells)):
-                continue
-            if len(cells) < needed or any(map(str.strip, cells[len(header.names) :])):
-                raise fault(path, line, f"{len(cells)} cells for {len(header.names)} columns")
-            row = {role: cells[index].strip() for role, index in header.column.items()}
-            names_a_class = header.column.get("class") == 0 and row.get("file")
-            if _simplified(cells[0]) in TOTALS and not names_a_class:
-                raise fault(path, line, "this row is a total, not a box: delete it")
-            # Files that were joined end to end repeat their header.
-            if row["xmin"][:1].isdigit() or _simplified(row["xmin"]) not in COLUMNS["xmin"]:
-                yield line, row
-    except csv.Error as error:
-        raise fault(path, header.line + reader.line_num, f"not valid CSV: {error}") from None
+def _corners(batch: Batch, header: Header) -> Numbers:
+    corners = batch.geometry
+    if header.geometry == FOUR_POINTS:
+        points = corners.reshape(-1, 4, 2)
+        corners = np.hstack([points.min(axis=1), points.max(axis=1)])
+    elif "angle" in header.column:
+        cause = "this box is turned, by an angle of unknown unit: give its corners, as x1 to y4"
+        batch.refuse(batch.numbers("angle", if_empty=0) != 0, cause)
+    if header.geometry == CORNER_AND_SIZE:
+        with np.errstate(over="ignore"):
+            corners[:, 2:] += corners[:, :2]
+    batch.refuse(bad_boxes(corners), BAD_SIZE)
+    return corners
 
 
-def _image_size(row: dict[str, str], header: Header) -> tuple[float, float] | None:
-    width, height = (_number(row, s, header) if row.get(s) else 0 for s in ("width", "height"))
-    if not (width and height) and row.get("file"):
-        return None
-    if not (is_image_side(width) and is_image_side(height)):
-        raise ValueError(f"{BAD_IMAGE_SIZE}, not {width:g} x {height:g}")
-    return width, height
+class _Images:
+    """The distinct images that the rows name. A size of 0 is one that is not stated."""
+
+    def __init__(self) -> None:
+        self.names: list[str] = []
+        self.sizes: list[tuple[float, float]] = []
+        self._index_of: dict[tuple[str, tuple[float, float]], int] = defaultdict(count().__next__)
+        # Cells are parsed only when they are first seen. Several spellings may mean one image.
+        self._spellings: dict[str, int] = defaultdict(count().__next__)
+        self._index_of_spelling: list[int] = []
+
+    def indices(self, batch: Batch) -> list[int]:
+        cells = zip(*map(batch.texts, ("file", "width", "height")), strict=True)
+        spellings = list(map(self._spellings.__getitem__, map("\0".join, cells)))
+        row = 0
+        for new in range(len(self._index_of_spelling), len(self._spellings)):
+            row = spellings.index(new, row)
+            self._index_of_spelling.append(self._add(batch, row, batch.texts("file")[row].strip()))
+        return list(map(self._index_of_spelling.__getitem__, spellings))
+
+    def _add(self, batch: Batch, row: int, name: str) -> int:
+        width, height = batch.number(row, "width", 0), batch.number(row, "height", 0)
+        if not (width and height) and name:
+            width = height = 0
+        elif not (is_image_side(width) and is_image_side(height)):
+            raise batch.fault(row, f"{BAD_IMAGE_SIZE}, not {width:g} x {height:g}")
+        index = self._index_of[name, (width, height)]
+        if index == len(self.names):
+            self.names.append(name)
+            self.sizes.append((width, height))
+        return index
 
 
-def _number(row: dict[str, str], role: str, header: Header) -> float:
-    text = row[role]
-    if "," in text:
-        if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text) and header.delimiter != ";":
-            raise ValueError(f"{role} is {text!r}: thousands or decimals? Write it without a comma")
-        text = text.replace(",", ".")
-    if not is_number(text):
-        raise ValueError(f"{role} must be a number, not {row[role][:40]!r}")
-    return float(text)
+def _are_the_boxes_own(
+    boxes: NDArray[np.float32], wh: NDArray[np.float32], stated: NDArray[np.float32]
+) -> bool:
+    """Boxes that are truly as large as their images do not reach past them."""
+    fills = (np.abs(wh[:, 0] - stated[:, 0]) < 1.5) & (np.abs(wh[:, 1] - stated[:, 1]) < 1.5)
+    fills &= stated[:, 0] > 0
+    return 2 * int(fills.sum()) > len(wh) and bool((boxes[fills, 2:] > stated[fills]).any())
+
+
+def _in_pixels(columns: Columns, part: Part) -> Columns:
+    """Open Images gives shares of the image."""
+    boxes, wh, image, code = columns
+    if 2 * np.count_nonzero(np.maximum(boxes[:, 2], boxes[:, 3]) <= _core.NORMALISED_SIDE) > len(
+        wh
+    ):
+        scale = np.array(part.image_wh, np.float32)[image]
+        return Columns(boxes * np.tile(scale, 2), wh * scale, image, code)
+    return columns

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from .builder import Builder
+from .candidates import Candidate
 from .labels import IGNORED
-from .rows import Numbers, Rows, read_per_image
-from .source import Source
+from .part import Numbers, Part
+from .per_image import read_per_image
+from .request import Request
+from .rows import Rows
 
 CATEGORIES = (
     "pedestrian",
@@ -25,15 +27,16 @@ CATEGORIES = (
 )
 
 
-def read(source: Source, builder: Builder) -> None:
-    def parse(rows: Rows, image_wh: Numbers) -> tuple[Numbers, Sequence[int]]:
+def read(candidate: Candidate, request: Request, part: Part) -> None:
+    def parse(rows: Rows, image_wh: Numbers) -> tuple[Numbers, Any]:
         rows.refuse(rows.lengths != 8, "expected left,top,w,h,score,category,truncation,occlusion")
-        table = rows.numbers().reshape(-1, 8)
-        rows.refuse(~np.isin(table[:, 5], range(1000)), "the category must be from 0 to 999")
-        scored = table[:, 4] != 0
-        builder.skipped[IGNORED] += int((~scored).sum())
+        scored = rows.numbers().reshape(-1, 8)[:, 4] != 0
+        part.skipped[IGNORED] += len(scored) - int(scored.sum())
         rows.keep(scored)
-        return table[scored, 2:4], table[scored, 5].astype(np.int64).tolist()
+        left, top, w, h, _, category, _, _ = rows.numbers().reshape(-1, 8).T
+        is_known = (category >= 0) & (category < 1000) & (category == np.floor(category))
+        rows.refuse(~is_known, "the category must be from 0 to 999")
+        return np.stack([left, top, left + w, top + h], axis=1), category.astype(np.int32)
 
-    builder.name_classes({str(number): name for number, name in enumerate(CATEGORIES, start=1)})
-    read_per_image(source, builder, parse)
+    part.class_names = {str(number): name for number, name in enumerate(CATEGORIES, start=1)}
+    read_per_image(candidate, request.folders, part, parse)

@@ -2,102 +2,152 @@
 
 from __future__ import annotations
 
-import codecs
 import math
 import os
 import re
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from .._base.files import fault, read_bytes, read_text
-from .builder import BAD_IMAGE_SIZE, BAD_SIZE, Builder, is_image_side, is_side
-from .folders import Folders, stem
-from .images import add_named_image
+import numpy as np
+
+from .._base.files import fault, read_text
+from .candidates import Candidate
+from .folders import Folders, home_of
+from .images import NamedImages
+from .labels import PLACEHOLDER
+from .names import stem
+from .part import BAD_IMAGE_SIZE, BAD_SIZE, Part, is_image_side, is_side, turned
+from .per_image import MAX_FILE_BYTES
 from .progress import tracked
-from .rows import MAX_FILE_BYTES, is_number
-from .source import Source
-from .splits import canonical, no_such_split
+from .request import Request
+from .rows import is_number
 
-CORNERS = ("left_top", "right_top", "right_bottom", "left_bottom")
+SHAPES = ("bndbox", "robndbox", "polygon")
+DIOR_CORNERS = ("left_top", "right_top", "right_bottom", "left_bottom")
+
+Corners = tuple[float, float, float, float]
 
 
-def read(source: Source, builder: Builder) -> None:
-    with tracked(source.files) as files:
+def read(candidate: Candidate, request: Request, part: Part) -> None:
+    home = home_of(os.path.dirname(candidate.files[0])) if candidate.files else ""
+    corners: list[Corners] = []
+    classes: list[str] = []
+    images: list[int] = []
+    with tracked(candidate.files) as files:
         for path in files:
-            _read_file(path, source.folders, builder)
+            text = read_text(path, MAX_FILE_BYTES)
+            root = _parse(path, text)
+            objects = _objects(path, text, root, part)
+            size = _stated_size(path, text, root)
+            if objects and not size:
+                size = _size_from_image(path, root, request.folders, part)
+            if size:
+                index = part.add_image(path, size, (home, os.path.basename(path), size))
+                corners += [box for _, box in objects]
+                classes += [name for name, _ in objects]
+                images += [index] * len(objects)
+    part.add_boxes(np.array(corners).reshape(-1, 4), images, classes)
 
 
-def _read_file(path: str, folders: Folders, builder: Builder) -> None:
-    data = read_bytes(path, MAX_FILE_BYTES).removeprefix(codecs.BOM_UTF8)
-    root = _parse(path, data)
-    objects = [element for element in root.iter() if _tag(element) == "object"]
-    if _tag(root) != "annotation" and not objects:
-        return
+def _parse(path: str, text: str) -> Element:
+    if "<!ENTITY" in text:
+        raise fault(path, _line_of(text, "!ENTITY", 0), "XML entities are not read")
+    document = text.lstrip()
+    try:
+        return ElementTree.fromstring(document)
+    except ElementTree.ParseError as error:
+        line = error.position[0] + text.count("\n", 0, len(text) - len(document))
+        raise fault(path, line, f"not valid XML: {str(error).partition(':')[0]}") from None
 
-    sizes, names = [], []
-    for index, element in enumerate(objects):
+
+def _objects(path: str, text: str, root: Element, part: Part) -> list[tuple[str, Corners]]:
+    objects = []
+    for index, element in enumerate(e for e in root.iter() if _tag(e) == "object"):
         try:
             extents = _extents(element)
         except ValueError as error:
-            raise fault(path, _line_of(data, "object", index), str(error)) from None
-        sizes += extents
-        names += [_text(_children(element).get("name"))] * len(extents)
+            raise fault(path, _line_of(text, "object", index), str(error)) from None
+        part.skipped[PLACEHOLDER] += not extents
+        name = _text(_children(element).get("name"))
+        objects += [(name, extent) for extent in extents]
+    return objects
 
-    top = _children(root)
-    size = _children(top.get("size"))
+
+def _stated_size(path: str, text: str, root: Element) -> tuple[float, float] | None:
+    size = _children(_children(root).get("size"))
     try:
         width, height = (_number(size, s) if _text(size.get(s)) else 0 for s in ("width", "height"))
         if width and height and not (is_image_side(width) and is_image_side(height)):
             raise ValueError(BAD_IMAGE_SIZE)
     except ValueError as error:
-        raise fault(path, _line_of(data, "size", 0), str(error)) from None
-
-    image: int | None = None
-    if width and height:
-        image = builder.add_image(path, (width, height))
-    elif sizes:
-        own_name = stem(os.path.basename(path))
-        has_namesake = folders.find(folders.image_folders(os.path.dirname(path)), own_name)
-        name = own_name if has_namesake else _text(top.get("filename")) or own_name
-        image = add_named_image(builder, folders, path, name, shown_as=path, labels=1)
-    if image is not None:
-        builder.add_boxes(sizes, image, names)
+        raise fault(path, _line_of(text, "size", 0), str(error)) from None
+    return (width, height) if width and height else None
 
 
-def _parse(path: str, data: bytes) -> Element:
-    if b"<!ENTITY" in data:
-        raise fault(path, _line_of(data, "!ENTITY", 0), "XML entities are not read")
-    document = data.lstrip()
-    try:
-        return ElementTree.fromstring(document)
-    except ElementTree.ParseError as error:
-        line = error.position[0] + data.count(b"\n", 0, len(data) - len(document))
-        raise fault(path, line, f"not valid XML: {str(error).partition(':')[0]}") from None
-    except (ValueError, LookupError):
-        raise fault(path, 1, "its encoding is not supported: save the file as UTF-8") from None
+def _size_from_image(
+    path: str, root: Element, folders: Folders, part: Part
+) -> tuple[int, int] | None:
+    finder = NamedImages(folders, path)
+    names = filter(None, (stem(os.path.basename(path)), _text(_children(root).get("filename"))))
+    size = next(filter(None, map(finder.size_of, names)), None)
+    if size is None:
+        part.skip_orphan(path, finder.places)
+    return size
 
 
-def _extents(element: Element) -> list[tuple[float, float]]:
-    """Some tools list all the boxes of a class under one object."""
-    for kind in ("bndbox", "robndbox"):
-        if boxes := [child for child in element if _tag(child) == kind]:
-            return [_extent(kind, _children(box)) for box in boxes]
-    raise ValueError("this object has no <bndbox> or <robndbox>")
+def _extents(element: Element) -> list[Corners]:
+    """Some tools list all the boxes of a class under one object. A placeholder has none."""
+    filled = [child for child in element if len(child) and "".join(child.itertext()).strip()]
+    for kind in SHAPES:
+        if shapes := [child for child in filled if _tag(child) == kind]:
+            degrees = _cvat_rotation(filled) if kind == "bndbox" else 0
+            return [_turned(_extent(kind, shape), math.radians(degrees)) for shape in shapes]
+    if any(_tag(child) != "attributes" for child in filled) or _text(
+        _children(element).get("bndbox")
+    ):
+        raise ValueError("this object has no <bndbox>, <robndbox> or <polygon> with coordinates")
+    return []
 
 
-def _extent(kind: str, box: dict[str, Element]) -> tuple[float, float]:
+def _extent(kind: str, shape: Element) -> Corners:
+    parts = _children(shape)
     if kind == "bndbox":
-        w, h = (_number(box, f"{axis}max") - _number(box, f"{axis}min") for axis in "xy")
-    elif "cx" in box:
-        along, across, angle = (_number(box, tag) for tag in ("w", "h", "angle"))
-        cos, sin = abs(math.cos(angle)), abs(math.sin(angle))
-        w, h = along * cos + across * sin, along * sin + across * cos
+        x1, y1, x2, y2 = (_number(parts, tag) for tag in ("xmin", "ymin", "xmax", "ymax"))
+    elif "cx" in parts:
+        x, y, w, h, angle = (_number(parts, tag) for tag in ("cx", "cy", "w", "h", "angle"))
+        x1, y1, x2, y2 = _turned((x - w / 2, y - h / 2, x + w / 2, y + h / 2), angle)
     else:
-        xs, ys = ([_number(box, f"{axis}_{corner}") for corner in CORNERS] for axis in "xy")
-        w, h = max(xs) - min(xs), max(ys) - min(ys)
-    if not (is_side(w) and is_side(h)):
-        raise ValueError(f"{BAD_SIZE}, not {w:g} x {h:g}")
-    return w, h
+        xs, ys = (_coordinates(kind, shape, axis) for axis in "xy")
+        x1, y1, x2, y2 = min(xs), min(ys), max(xs), max(ys)
+    if not (is_side(x2 - x1) and is_side(y2 - y1)):
+        raise ValueError(f"{BAD_SIZE}, not {x2 - x1:g} x {y2 - y1:g}")
+    return x1, y1, x2, y2
+
+
+def _coordinates(kind: str, shape: Element, axis: str) -> list[float]:
+    if kind == "robndbox":
+        return [_number(_children(shape), f"{axis}_{corner}") for corner in DIOR_CORNERS]
+    # Either <x1> and so on, or an <x> in each <pt>.
+    found = [e for e in shape.iter() if re.fullmatch(rf"{axis}\d*", _tag(e))]
+    if len(found) < 3:
+        raise ValueError("a <polygon> needs three points or more, as <x1>, <y1> and so on")
+    return [_number({_tag(e): e}, _tag(e)) for e in found]
+
+
+def _cvat_rotation(children: list[Element]) -> float:
+    for attributes in (child for child in children if _tag(child) == "attributes"):
+        for parts in map(_children, attributes):
+            if _text(parts.get("name")) == "rotation" and is_number(_text(parts.get("value"))):
+                return _number(parts, "value")
+    return 0
+
+
+def _turned(corners: Corners, radians: float) -> Corners:
+    if not radians:
+        return corners
+    with np.errstate(over="ignore", invalid="ignore"):
+        x1, y1, x2, y2 = turned(np.array([corners]), radians)[0].tolist()
+    return x1, y1, x2, y2
 
 
 def _tag(element: Element) -> str:
@@ -120,54 +170,7 @@ def _number(parts: dict[str, Element], tag: str) -> float:
     return float(text)
 
 
-def _line_of(data: bytes, tag: str, index: int) -> int | None:
-    tags = re.finditer(rb"(?is)<!--.*?(?:-->|\Z)|<(%b)[\s/>]" % tag.encode(), data)
+def _line_of(text: str, tag: str, index: int) -> int | None:
+    tags = re.finditer(rf"(?is)<!--.*?(?:-->|\Z)|<({tag})[\s/>]", text)
     starts = [found.start() for found in tags if found[1]]
-    return data.count(b"\n", 0, starts[index]) + 1 if index < len(starts) else None
-
-
-def without_oriented_twins(units: dict[str, list[str]]) -> dict[str, list[str]]:
-    """DIOR ships each object twice, in two folders side by side."""
-    return {
-        folder: files
-        for folder, files in units.items()
-        if "Oriented" not in (name := os.path.basename(folder))
-        or os.path.join(os.path.dirname(folder), name.replace("Oriented", "Horizontal"))
-        not in units
-    }
-
-
-def listed_files(
-    folders: Folders, top: str, units: dict[str, list[str]], split: str | None
-) -> tuple[list[str], str] | None:
-    """A split's files and name by the id lists in ImageSets/Main, or None if no list applies."""
-    files: list[str] = []
-    for folder, own in units.items():
-        root, lists = _id_lists(folders, folder)
-        is_root = os.path.join(root, "").startswith(os.path.join(top, ""))
-        names = ["train", "trainval"] if split is None else [canonical(split)]
-        if not lists or (split is None and not is_root) or names == ["all"]:
-            return None
-        chosen = next((name for name in names if name in lists), "")
-        if not chosen:
-            raise no_such_split(root, names[0], (name for name in lists if "_" not in name))
-        path = lists[chosen]
-        by_id = {stem(os.path.basename(file)): file for file in own}
-        for line, text in enumerate(read_text(path).splitlines(), start=1):
-            if not (entry := text.strip()):
-                continue
-            if not (file := by_id.get(entry) or by_id.get(stem(os.path.basename(entry)))):
-                raise fault(path, line, f"{entry[:80]!r} has no XML file in {folder}")
-            files.append(file)
-    return files, chosen
-
-
-def _id_lists(folders: Folders, folder: str) -> tuple[str, dict[str, str]]:
-    root = folder
-    for _ in range(2):
-        root = os.path.dirname(root)
-        main = os.path.join(root, "ImageSets", "Main")
-        if names := folders.listing(main)[1]:
-            lists = [name for name in names if name.lower().endswith(".txt")]
-            return root, {canonical(stem(name)): os.path.join(main, name) for name in lists}
-    return root, {}
+    return text.count("\n", 0, starts[index]) + 1 if index < len(starts) else None

@@ -3,66 +3,114 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
-from .._base.files import MAX_CONFIG_BYTES, peek
-from .builder import Builder
-from .rows import Numbers, Rows, read_per_image
-from .source import Source
+from . import descriptions, long_rows
+from .candidates import Candidate
+from .descriptions import Description
+from .folders import Folders
+from .lists import TEXT
+from .part import Numbers, Part
+from .per_image import read_per_image
+from .request import Request
+from .rows import Rows
 
 # A box may cross the image's edge, but not by more than the whole image.
 LOWEST, HIGHEST = -1, 2
+IN_PIXELS = "these look like pixels, but YOLO labels are normalised to 0..1"
+LEVELS_TO_A_DESCRIPTION = 6
 
 
-def read(source: Source, builder: Builder) -> None:
-    builder.name_classes(source.class_names or _listed_classes(source))
-    read_per_image(source, builder, lambda rows, sizes: _parse(rows, sizes, source.keypoint_values))
+def read(candidate: Candidate, request: Request, part: Part) -> None:
+    nearby = _descriptions_above(request.folders, candidate.place)
+    part.class_names = _class_names(candidate, request, nearby)
+
+    def parse(rows: Rows, image_wh: Numbers) -> tuple[Numbers, Any]:
+        rows.refuse(rows.lengths < 5, "expected `class cx cy w h`, or a class and a polygon")
+        if not len(rows.lengths):
+            return np.empty((0, 4)), []
+        is_polygon = rows.lengths.max() > 5 and _long_rows(rows, request, nearby) == "polygon"
+        classes = rows.numbers(first=1)
+        is_class = (classes >= 0) & (classes < 2**31) & (classes == np.floor(classes))
+        rows.refuse(~is_class, "the class must be a whole number, 0 or more")
+        corners = _polygons(rows) if is_polygon else _boxes(rows)
+        return corners * np.tile(image_wh, 2)[rows.file], classes.astype(np.int64)
+
+    read_per_image(candidate, request.folders, part, parse)
 
 
-def _parse(rows: Rows, image_wh: Numbers, keypoint_values: int) -> tuple[Numbers, Sequence[int]]:
-    lengths = rows.lengths
-    if keypoint_values:
-        expected = 5 + keypoint_values
-        rows.refuse(~np.isin(lengths, (5, expected)), f"by kpt_shape, a row has {expected} numbers")
-        values, lengths = rows.numbers(first=5), np.full_like(lengths, 5)
-    else:
-        rows.refuse(
-            (lengths < 5) | (lengths % 2 == 0),
-            "expected `class cx cy w h`, or a class and a polygon's points "
-            "(pose rows need kpt_shape in a data.yaml)",
-        )
-        values = rows.numbers()
-    if not len(lengths):
-        return np.empty((0, 2)), []
+def _boxes(rows: Rows) -> Numbers:
+    table = rows.numbers(first=5).reshape(-1, 5)[:, 1:]
+    rows.refuse(np.asarray(((table < LOWEST) | (table > HIGHEST)).any(axis=1)), IN_PIXELS)
+    return _corners(table[:, :2], table[:, 2:])
+
+
+def _polygons(rows: Rows) -> Numbers:
+    """Boxes may be among them. Either every row ends in a confidence, or none does."""
+    lengths, values = rows.lengths, rows.numbers()
+    has_confidence = lengths % 2 == 0
+    if has_confidence.all():
+        values, lengths = np.delete(values, np.cumsum(lengths) - 1), lengths - 1
+    rows.refuse(lengths % 2 == 0, "expected a class and a polygon's points, each an x and a y")
 
     starts = np.cumsum(lengths) - lengths
-    classes = values[starts]
-    is_class = (classes >= 0) & (classes < 2**31) & (classes == np.floor(classes))
-    rows.refuse(~is_class, "the class must be a whole number, 0 or more")
-
     points = np.delete(values, starts).reshape(-1, 2)
     firsts = (starts - np.arange(len(starts))) // 2
     low, high = np.minimum.reduceat(points, firsts), np.maximum.reduceat(points, firsts)
-    rows.refuse(
-        (low.min(axis=1) < LOWEST) | (high.max(axis=1) > HIGHEST),
-        "these look like pixels, but YOLO labels are normalised to 0..1",
-    )
-    rows.refuse(
-        (high.max(axis=1) == HIGHEST) & (lengths > 5),
-        "this looks like a pose row, with visibilities of 2: it needs kpt_shape in a data.yaml",
-    )
-    wh = np.where((lengths == 5)[:, None], points[firsts + 1], high - low)
-    return wh * image_wh[rows.file], classes.astype(np.int64).tolist()
+    rows.refuse((low.min(axis=1) < LOWEST) | (high.max(axis=1) > HIGHEST), IN_PIXELS)
+    boxes = _corners(points[firsts], points[firsts + 1])
+    return np.where((lengths == 5)[:, None], boxes, np.hstack([low, high]))
 
 
-def _listed_classes(source: Source) -> dict[str, str]:
-    """Labelling tools leave the names in a classes.txt, among the labels or just above."""
-    for file in source.files[:1]:
-        folder = os.path.dirname(file)
-        near = [folder, os.path.dirname(folder)]
-        if path := source.folders.find(near, "classes", frozenset(["txt"])):
-            names = filter(None, map(str.strip, peek(path, MAX_CONFIG_BYTES).splitlines()))
-            return {str(number): name for number, name in enumerate(names)}
-    return {}
+def _corners(centres: Numbers, sizes: Numbers) -> Numbers:
+    return np.hstack([centres - sizes / 2, centres + sizes / 2])
+
+
+def _long_rows(rows: Rows, request: Request, nearby: list[str]) -> str:
+    if request.rows == "box":
+        return "box"
+    description = request.description or _first_with_keypoints(request.folders, nearby)
+    if description and (values := description.keypoint_values):
+        if request.rows == "polygon":
+            raise ValueError(f"rows='polygon' contradicts the kpt_shape in {description.path}")
+        # Predictions add a confidence, and perhaps a track.
+        fits = np.isin(rows.lengths - 5, (0, values, values + 1, values + 2))
+        rows.refuse(~fits, f"by kpt_shape in {description.path}, a row has {5 + values} numbers")
+        return "box"
+    if not (request.rows or request.rows_found):
+        files = [file for one in request.chosen if one.format == "yolo" for file in one.image_of]
+        request.rows_found = long_rows.kind_of(rows, files)
+    return request.rows or request.rows_found or "box"
+
+
+def _descriptions_above(folders: Folders, place: str) -> list[str]:
+    """Nearest first."""
+    found = []
+    for _ in range(LEVELS_TO_A_DESCRIPTION):
+        with suppress(OSError):  # the user did not ask for these files
+            found += descriptions.in_folder(folders, place)
+        place = os.path.dirname(place)
+    return found
+
+
+def _first_with_keypoints(folders: Folders, nearby: list[str]) -> Description | None:
+    """One that speaks of keypoints is not passed over, even if it cannot be read."""
+    paths = filter(descriptions.mentions_keypoints, nearby)
+    return next((Description(folders, path) for path in paths), None)
+
+
+def _class_names(candidate: Candidate, request: Request, nearby: list[str]) -> dict[str, str]:
+    if request.description and (names := request.description.class_names):
+        return names
+    for path in nearby:
+        with suppress(OSError, ValueError):
+            description = Description(request.folders, path)
+            if description.covers(candidate.place) and (names := description.class_names):
+                return names
+    # Labelling tools leave them in a classes.txt, among the labels or just above.
+    folder = os.path.dirname(candidate.files[0]) if candidate.files else candidate.place
+    listed = request.folders.find([folder, os.path.dirname(folder)], "classes", TEXT)
+    return descriptions.listed_classes(listed) if listed else {}
