@@ -95,7 +95,7 @@ py::tuple py_tally(py::handle array, const std::vector<double>& diagonals, const
   for (size_t j = 0; j < layers.size(); ++j) {
     const std::vector<uint64_t> wins(totals.wins + anchors.first[j],
                                      totals.wins + anchors.first[j + 1]);
-    by_layer.append(py::make_tuple(real(totals.layer_fitness[j]), wins));
+    by_layer.append(py::make_tuple(real(totals.layer_fitness[j]), totals.layer_trained[j], wins));
   }
   return py::make_tuple(by_size, by_layer);
 }

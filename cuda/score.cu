@@ -62,12 +62,13 @@ __global__ void __launch_bounds__(kBlock)
 
   SizeTally by_size[kCocoSizes] = {};
   uint64_t layer_fitness[kMaxLayers] = {};
+  unsigned trained[kMaxLayers] = {};
   for (int64_t i = first_item(); i < boxes.count; i += item_stride()) {
     const Size box = boxes.sizes[i];
     if (!has_area(box)) continue;
     const int band = band_of(box, anchors->layering);
     float best_iou = 0, best = 0;
-    int matches = 0;
+    int matches = 0, best_layer = 0;
 #pragma unroll
     for (int layer = 0; layer < kMaxLayers; ++layer) {
       if (layer >= anchors->layering.layers) break;
@@ -83,11 +84,17 @@ __global__ void __launch_bounds__(kBlock)
         if (score > layer_best) winner = k;
         layer_best = greater(layer_best, score);
       }
+      if (objective.metric == Metric::ratio) trained[layer] += layer_best > objective.threshold;
+      if (layer_best > best) best_layer = layer;
       best = greater(best, layer_best);
       if (layer_holds(layer, band)) {
         layer_fitness[layer] += fixed_fitness(layer_best, objective.threshold);
         atomicAdd(&wins[winner], 1u);
       }
+    }
+#pragma unroll
+    for (int layer = 0; layer < kMaxLayers; ++layer) {
+      trained[layer] += objective.metric == Metric::iou && layer == best_layer;
     }
 #pragma unroll
     for (int size = 0; size < kCocoSizes; ++size) {
@@ -107,6 +114,7 @@ __global__ void __launch_bounds__(kBlock)
 #pragma unroll
   for (int layer = 0; layer < kMaxLayers; ++layer) {
     add_warp_to(&tally->layer_fitness[layer], layer_fitness[layer]);
+    add_warp_to(&tally->layer_trained[layer], trained[layer]);
   }
 #pragma unroll
   for (int size = 0; size < kCocoSizes; ++size) {

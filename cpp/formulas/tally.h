@@ -23,6 +23,8 @@ struct SizeTally {
 struct Tally {
   SizeTally by_size[kCocoSizes];
   uint64_t layer_fitness[kMaxLayers];
+  // By ratio, boxes that match any of its anchors. By IoU, those whose best anchor is its.
+  uint64_t layer_trained[kMaxLayers];
   uint64_t wins[kMaxAnchors];  // boxes of its layer that an anchor fits best; ties go to the first
 };
 

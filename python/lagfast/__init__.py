@@ -6,13 +6,14 @@ from ._anchors.result import Anchors
 from ._anchors.search import evaluate, kmeans_anchors, layered_anchors
 from ._anchors.settings import Settings
 from ._base.files import FileContentError
+from ._base.tiles import tile_windows
 from ._datasets import load_labels
 from ._datasets.labels import Labels
 from ._inference.box_ops import batched_nms, box_iou, nms
 from ._inference.detect import decode, detect, non_max_suppression
 from ._info import info
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Anchors",
@@ -35,5 +36,6 @@ __all__ = [
     "nms",
     "non_max_suppression",
     "ratio_kmeans",
+    "tile_windows",
     "wh_iou",
 ]

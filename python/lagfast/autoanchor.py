@@ -20,6 +20,7 @@ from ._anchors.search import MAX_GENERATIONS, METHODS, search
 from ._anchors.settings import Settings, checked_settings
 from ._anchors.sizes import Sizes, box_sizes
 from ._anchors.trainer_model import ModelAnchors
+from ._anchors.verdict import decide, why_they_serve
 from ._base import checks
 from ._base.anchor_layers import Layer
 from ._base.arrays import to_host
@@ -31,7 +32,6 @@ from ._datasets import load_labels
 
 __all__ = ["check_anchor_order", "check_anchors", "kmean_anchors"]
 
-_GOOD_RECALL = 0.98
 _SMALLEST_SIDE = 2.0
 _TINY_SIDE = 3.0
 _STOCK_GENERATIONS = 1000
@@ -44,13 +44,14 @@ def check_anchors(
     imgsz: int = defaults.TRAINER_INPUT_SIZE,
     *,
     method: str = "lag",
-    b: float | str = defaults.B,
+    b: float | str = defaults.COMMAND_B,
     force: bool = False,
 ) -> None:
     """Give the model better anchors, in place, if its own miss too many of the dataset's boxes.
 
-    Anchors with a best possible recall above 0.98 stay. Otherwise new ones go in if their recall
-    is higher. If anything fails, the error is raised and the model is as it was.
+    Anchors stay if their best possible recall is above 0.98, leaving aside a few boxes that are too
+    small to detect. Otherwise new ones go in if their recall is higher. If anything fails, the
+    error is raised and the model is as it was.
 
     Args:
         dataset: The trainer's dataset, with `shapes` and `labels`; or a dataset's path.
@@ -58,7 +59,7 @@ def check_anchors(
         thr: A box matches an anchor if each side is within this factor of the anchor's.
         imgsz: The input size, to which each image's long side is scaled.
         method: "lag", or "kmeans" for the classic anchors.
-        b: LAG's default diagonal at stride 8, as a share of the input's.
+        b: "auto", or LAG's default diagonal at stride 8 as a share of the input's.
         force: Install new anchors whatever the recall, as the LAG paper does.
     """
     checks.choice("method", method, METHODS)
@@ -68,8 +69,8 @@ def check_anchors(
 
     before = None if held.has_placeholders else measure(sizes, list(held.pixels()), settings)
     _log(f"current anchors: {_scores(before) if before else 'placeholders'}")
-    if before and before.bpr > _GOOD_RECALL and not force:
-        _log(f"kept them, as recall is above {_GOOD_RECALL}; force=True installs new ones anyway")
+    if before and not force and (reason := why_they_serve(sizes.wh, before)):
+        _log(f"kept them. {reason} force=True installs new ones anyway")
         return
 
     _note_tiny_boxes(sizes)
@@ -77,7 +78,7 @@ def check_anchors(
     layers = list(held.as_stored(np.array(found)))
     after = measure(sizes, layers, settings)
     _log(f"new {method} anchors: {_scores(after)}")
-    if before and after.bpr <= before.bpr and not force:
+    if not force and not decide(sizes.wh, before, after).change:
         _log("kept the current ones, as recall would not rise; force=True installs these anyway")
         return
 

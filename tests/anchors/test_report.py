@@ -7,7 +7,7 @@ from pytest import approx
 
 import lagfast
 from support import anchor_reference as reference
-from support.data import COCO_ANCHORS, aerial_sizes
+from support.data import COCO_ANCHORS, SAMPLE, aerial_sizes
 
 PAIRS = np.reshape(COCO_ANCHORS, (9, 2))
 
@@ -36,6 +36,20 @@ def test_every_figure_matches_the_reference(engine, metric):
         assert layer.fitness == approx(reference.fitness(own, anchors, metric, 0.3))
         winners = reference.MATCH[metric](own, anchors).argmax(1)
         assert list(layer.wins) == np.bincount(winners, minlength=len(anchors)).tolist()
+
+    scores = np.array([reference.MATCH[metric](boxes, anchors).max(1) for anchors in layers])
+    trained = scores > 0.3 if metric == "ratio" else np.eye(3)[scores.argmax(0)].T
+    assert [layer.trains_on for layer in report.layers] == approx(trained.mean(1), abs=1e-4)
+    assert report.classes == {}
+
+
+def test_each_class_has_the_figures_of_its_own_boxes():
+    labels = lagfast.load_labels(SAMPLE)
+    classes = lagfast.evaluate(labels, COCO_ANCHORS, 640).classes
+    assert list(classes) == ["pedestrian", "car", "truck", "building"]
+    for name, figures in classes.items():
+        alone = lagfast.evaluate(labels.select(name).resized(640), COCO_ANCHORS, 640)
+        assert vars(figures).items() <= vars(alone).items()
 
 
 def test_a_box_on_a_default_diagonal_is_in_that_layer_alone(engine):

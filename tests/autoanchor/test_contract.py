@@ -19,8 +19,8 @@ ORDINARY = SMALL + 20
 COCO = np.reshape(COCO_ANCHORS, (3, 3, 2))
 
 
-def lag(sizes, **options):
-    return np.asarray(lagfast.layered_anchors(sizes, 640, metric="ratio", **options))
+def lag(sizes, b="auto", **options):
+    return np.asarray(lagfast.layered_anchors(sizes, 640, b, metric="ratio", **options))
 
 
 def test_poor_anchors_give_way_to_lags_and_the_log_can_be_pasted(capsys):
@@ -44,6 +44,17 @@ def test_good_anchors_stay_unless_forced(capsys):
     assert "force=True" in capsys.readouterr().out
     check_anchors(dataset_of(ORDINARY), model, force=True)
     assert_array_equal(pixels_of(model), lag(ORDINARY))
+
+
+@pytest.mark.parametrize(
+    ("missed", "count", "stay"),
+    [([1.25, 2.5], 150, True), ([1.25, 2.5], 300, False), ([1.25, 200], 150, False)],
+    ids=["a few specks", "many specks", "a few poles"],
+)
+def test_only_a_few_specks_are_excused(missed, count, stay):
+    model = model_with(COCO)
+    check_anchors(dataset_of(np.r_[ORDINARY, [missed] * count]), model, b=0.05)
+    assert np.array_equal(pixels_of(model), COCO) == stay
 
 
 def test_anchors_stay_if_recall_would_not_rise(capsys):

@@ -2,28 +2,14 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from PIL import Image
 
 import lagfast
-from lagfast._cli import main
 from support import configs
-from support.data import COCO_ANCHORS, ROOT
+from support.data import COCO_ANCHORS, SAMPLE
 from support.writers import put
-
-SAMPLE = ROOT / "examples" / "synthetic_aerial.csv"
-
-
-@pytest.fixture
-def run(capsys):
-    def command(*words):
-        try:
-            status = main([str(word) for word in words])
-        except SystemExit as stop:
-            status = stop.code
-        return status, *capsys.readouterr()
-
-    return command
 
 
 def test_the_report_stands_beside_the_stock_anchors(run):
@@ -31,11 +17,11 @@ def test_the_report_stands_beside_the_stock_anchors(run):
     ours, stock = (
         report.sizes["large"].mean_iou
         for report in (
-            lagfast.layered_anchors(SAMPLE, 640).report,
+            lagfast.layered_anchors(SAMPLE, 640, "auto").report,
             lagfast.evaluate(SAMPLE, COCO_ANCHORS, 640),
         )
     )
-    assert status == 0 and f"{ours:.4f} / {stock:.4f}" in out and "on purpose" in out
+    assert status == 0 and f"{ours:.4f} / {stock:.4f}" in out and "Verdict: keep" in out
     assert "2,400 boxes" in err and "under 3" in err
 
 
@@ -54,7 +40,8 @@ def test_json_holds_what_the_api_gives(run, lists):
 
 
 def test_export_prints_only_the_text_to_paste(run):
-    found = lagfast.layered_anchors(SAMPLE, strides=(4, 8, 16, 32, 64))
+    rpn = {"strides": (4, 8, 16, 32, 64), "resize": "long-short"}
+    found = lagfast.layered_anchors(SAMPLE, (1333, 800), "auto", **rpn)
     assert run("anchors", SAMPLE, "--export", "mmdet-rpn")[1] == found.export("mmdet-rpn")
 
 
@@ -81,11 +68,15 @@ def test_plot_takes_any_name_as_text(run, tmp_path):
     [
         ("--img-size 0", "--img-size"),
         ("--img-size big", "whole numbers"),
-        ("--per-layer 4 2 3 --export yolov5", "same number"),
+        ("--per-layer 4 2 3 --export yolov5 --img-size 640", "same number"),
         ("--classes boat", "no class 'boat'"),
         ("--split val", "no split"),
         ("--write missing.yaml", "missing.yaml: No such file"),
         ("--plot a.doc", "must end in"),
+        ("--export yolov5", "pass --img-size"),
+        ("--overlap 0.1", "needs --tile"),
+        ("--tile 64 --overlap 1", "overlap"),
+        ("-b big", "number or auto"),
         ("--json --export yolov5", "not allowed"),
     ],
 )
@@ -99,17 +90,36 @@ def test_control_characters_do_not_reach_the_terminal(run):
     assert run("anchors", "\x1b[2Jgone")[2] == "error: \\x1b[2Jgone: no such file or folder\n"
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX shell")
+def test_notes_stay_out_of_the_json_when_stderr_is_closed():
+    command = [sys.executable, "-m", "lagfast", "anchors", SAMPLE, "--json"]
+    output = subprocess.check_output(["sh", "-c", '"$@" 2>&-', "sh", *command])
+    assert json.loads(output)["report"]["boxes"] == 2400
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_plot_that_fails_leaves_the_old_one(run, tmp_path, monkeypatch):
+    def full_disk(handle):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr("os.fsync", full_disk)
+    path = put(tmp_path / "a.png", "old")
+    assert run("anchors", SAMPLE, "--plot", path)[0] == 1
+    assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
+
+
 def test_info_as_a_program():
     output = subprocess.check_output([sys.executable, "-m", "lagfast", "info", "--json"])
     assert json.loads(output)["version"] == lagfast.__version__
 
 
 def test_a_darknet_cfg_brings_its_input_size(run, tmp_path):
-    text = configs.darknet(configs.COARSE_FIRST).replace("width=64", "width=1280")
-    config = put(tmp_path / "a.cfg", text.replace("height=64", "height=704"))
+    text = configs.darknet(configs.COARSE_FIRST).replace("width=416", "width=1280")
+    config = put(tmp_path / "a.cfg", text.replace("height=416", "height=704"))
     assert "1280x704" in run("anchors", SAMPLE, "--write", config)[2]
     checked = json.loads(run("check", SAMPLE, "--anchors", config, "--json")[1])
-    assert checked["anchors"] == lagfast.layered_anchors(SAMPLE, (1280, 704)).tolist()
+    found = lagfast.layered_anchors(SAMPLE, (1280, 704), "auto", resize="stretch")
+    assert checked["anchors"] == np.round(found).tolist()
 
 
 def test_options_in_the_order_that_people_type_them(run):

@@ -69,7 +69,7 @@ def test_darknet_in_opencv(tmp_path, way):
     net = cv2.dnn.readNetFromDarknet(str(path), str(weights))
     net.setInput(np.zeros((1, 3, 64, 64), np.float32))
     outputs = sorted(net.forward(net.getUnconnectedOutLayersNames()), key=len, reverse=True)
-    assert_allclose([rows[:3, 2:4] * 64 for rows in outputs], FINE_FIRST, rtol=1e-5)
+    assert_allclose([rows[:3, 2:4] * 64 for rows in outputs], FINE_FIRST.round(), rtol=1e-5)
 
 
 def test_torchvision():

@@ -78,10 +78,10 @@ def test_each_darknet_head_gets_the_anchors_of_its_stride(tmp_path, heads):
     path = put(tmp_path / "model.cfg", text)
     FOUND.write(path)
     [line] = set(re.findall(r"anchors = (.*)", path.read_text()))
-    anchors = np.float32(line.split(",")).reshape(9, 2)
+    anchors = np.reshape(list(map(int, line.split(","))), (9, 2))
     for stride, mask in heads:
         assert_array_equal(
-            anchors[list(map(int, mask.split(",")))], FOUND[FOUND.strides.index(stride)]
+            anchors[list(map(int, mask.split(",")))], FOUND[FOUND.strides.index(stride)].round()
         )
     assert path.read_text() == configs.darknet(heads, line)
 
@@ -92,7 +92,7 @@ def test_overlapping_darknet_masks_are_parted(tmp_path):
     found = search(strides=(16, 32))
     found.write(path)
     assert re.findall(r"mask = (.*)", path.read_text()) == ["3,4,5", "0,1,2"]
-    assert_array_equal(open_config(path).layers, found)
+    assert_array_equal(open_config(path).layers, np.round(found))
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,11 @@ def test_overlapping_darknet_masks_are_parted(tmp_path):
         ("a.yaml", configs.YAML, {"strides": (4, 8, 16)}, "has strides"),
         ("a.yaml", configs.YAML, {"per_layer": (4, 2, 3)}, "same number"),
         ("a.yaml", configs.YAML, {"per_layer": 4}, "comment"),
-        ("a.yaml", "anchors: [&a [1,2, 3,4, 5,6], *a, *a]", {}, "a.yaml"),
+        ("a.yaml", "anchors: [&a [1,2, 3,4, 5,6], *a, *a]", {}, "alias"),
+        ("a.yaml", f"anchors: &a {COCO_ANCHORS}\nteacher: *a", {}, "alias"),
+        ("a.yaml", f"coco: &a {COCO_ANCHORS}\nanchors: *a", {}, "alias"),
+        ("a.cfg", configs.darknet(configs.COARSE_FIRST), {"I": 608}, "for a 416x416 input"),
+        ("a.pt", "0" * 2**21, {}, "config is needed"),
         ("a.yaml", "anchors: [[1, x]]", {}, "line 1"),
         ("a.yaml", "train: images", {}, "anchors:"),
         ("a.cfg", configs.darknet(configs.COARSE_FIRST), {"per_layer": 4}, "filters"),
@@ -137,6 +141,30 @@ def test_links_and_permissions_survive(tmp_path):
     FOUND.write(link)
     assert link.is_symlink() and path.stat().st_mode & 0o777 == 0o664
     assert_array_equal(yaml_rows(path), ROWS)
+
+
+def test_a_read_only_file_is_refused(tmp_path):
+    path = put(tmp_path / "a.yaml", configs.YAML)
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match="read-only"):
+        FOUND.write(path)
+    assert path.read_text() == configs.YAML
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="needs root, to set owners")
+@pytest.mark.parametrize("may_give_away", [True, False])
+def test_the_group_stays_and_the_owner_where_it_may(tmp_path, monkeypatch, may_give_away):
+    def as_a_teammate(path, owner, group, chown=os.chown):
+        if owner != -1:
+            raise PermissionError
+        chown(path, owner, group)
+
+    path = put(tmp_path / "a.yaml", configs.YAML)
+    os.chown(path, 1234, 5678)
+    if not may_give_away:
+        monkeypatch.setattr(os, "chown", as_a_teammate)
+    FOUND.write(path)
+    assert (path.stat().st_uid, path.stat().st_gid) == (1234 if may_give_away else 0, 5678)
 
 
 @ignore_peer_warnings

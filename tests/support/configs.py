@@ -22,7 +22,7 @@ head:
 
 def darknet(heads, anchors="10,13, 16,30, 33,23, 30,61, 62,45, 59,119, 116,90, 156,198, 373,326"):
     """`heads` has each [yolo] section's stride and mask, in the file's order."""
-    text = "[net]\nwidth=64\nheight=64\nchannels=3\n\n[maxpool]\nsize=2\nstride=2\n"
+    text = "[net]\nwidth=416\nheight=416\nchannels=3\n\n[maxpool]\nsize=2\nstride=2\n"
     for stride, mask in heads:
         text += f"""
 [route]

@@ -12,6 +12,7 @@ from .required import skip_unless_required
 
 ROOT = Path(__file__).parents[2]
 DATA = Path(os.environ.get("LAGFAST_DATA", ROOT.parent / "shared" / "data"))
+SAMPLE = ROOT / "examples" / "synthetic_aerial.csv"
 
 COCO_ANCHORS = [
     [10, 13, 16, 30, 33, 23],

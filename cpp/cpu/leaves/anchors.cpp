@@ -143,6 +143,7 @@ void add_fitness(const Size* boxes, int count, const Size* population, int candi
 struct Matches {
   alignas(64) int count[kTile];  // of ratio matches above the threshold
   alignas(64) float best_iou[kTile], best[kTile];
+  alignas(64) int best_layer[kTile];
 };
 
 // Each box's best anchor on one layer.
@@ -153,6 +154,13 @@ struct Winners {
 
 // All bits set if the condition holds. Masking with it keeps branches out of a vector loop.
 LAGFAST_FORMULA int mask_if(bool condition) { return -static_cast<int>(condition); }
+
+template <class Test>
+LAGFAST_FORMULA int count_if(int count, const Test& test) {
+  int total = 0;
+  for (int i = 0; i < count; ++i) total += test(i);
+  return total;
+}
 
 template <Metric metric>
 void match_layer(const Tile& tile, int count, const LayeredAnchors& anchors, int layer,
@@ -174,7 +182,11 @@ void match_layer(const Tile& tile, int count, const LayeredAnchors& anchors, int
       winners.score[i] = greater(winners.score[i], score);
     }
   }
-  for (int i = 0; i < count; ++i) matches.best[i] = greater(matches.best[i], winners.score[i]);
+  for (int i = 0; i < count; ++i) {
+    const int if_better = layer & mask_if(winners.score[i] > matches.best[i]);
+    matches.best_layer[i] = greater(matches.best_layer[i], if_better);
+    matches.best[i] = greater(matches.best[i], winners.score[i]);
+  }
 }
 
 // Counts only the boxes that the layer holds.
@@ -189,9 +201,7 @@ void tally_layer(const Tile& tile, int count, const int* bands, const LayeredAnc
   }
   tally.layer_fitness[layer] += fitness;
   for (int k = anchors.first[layer]; k < anchors.first[layer + 1]; ++k) {
-    int wins = 0;
-    for (int i = 0; i < count; ++i) wins += winner_or_none[i] == k;
-    tally.wins[k] += wins;
+    tally.wins[k] += count_if(count, [&](int i) { return winner_or_none[i] == k; });
   }
 }
 
@@ -227,6 +237,15 @@ void add_tally_by(const Size* boxes, int count, const LayeredAnchors& anchors, f
   for (int layer = 0; layer < anchors.layering.layers; ++layer) {
     match_layer<metric>(tile, count, anchors, layer, threshold, matches, winners);
     tally_layer(tile, count, bands, anchors, layer, threshold, winners, tally);
+    if (metric == Metric::ratio) {
+      tally.layer_trained[layer] +=
+          count_if(count, [&](int i) { return winners.score[i] > threshold; });
+    }
+  }
+  for (int layer = 0; metric == Metric::iou && layer < anchors.layering.layers; ++layer) {
+    tally.layer_trained[layer] += count_if(count, [&](int i) {
+      return (matches.best_layer[i] == layer) & has_area({tile.w[i], tile.h[i]});
+    });
   }
   for (int size = 0; size < kCocoSizes; ++size) {
     tally_size(tile, count, size, threshold, matches, tally.by_size[size]);

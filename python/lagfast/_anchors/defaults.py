@@ -2,6 +2,9 @@
 
 INPUT_SIZE = 416
 B = 0.05
+"""The paper's, which the searches keep."""
+COMMAND_B = "auto"
+"""For the command and `check_anchors`."""
 PER_LAYER = 3
 METRIC = "iou"
 THRESHOLD = 0.25

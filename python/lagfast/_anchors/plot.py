@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import io
 import os
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.files import replace_atomically
 from .report import Report
 
 COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7b3294", "#000000")
@@ -28,12 +30,16 @@ def new_figure(path: str) -> Any:
     return figure
 
 
-def draw(figure: Any, sizes: NDArray[np.float32], report: Report, title: str) -> None:
+def draw(
+    figure: Any, sizes: NDArray[np.float32], report: Report, current: Report | None, title: str
+) -> None:
     density, shapes = figure.subplots(1, 2, width_ratios=(1.15, 1))
     figure.suptitle(title, parse_math=False)
     layers = sorted(report.layers, key=lambda layer: layer.stride)
     anchors = [np.array(layer.anchors) for layer in layers]
-    extremes = np.append(np.quantile(sizes, [0.0001, 0.9999]), np.concatenate(anchors))
+    before = [pair for layer in current.layers for pair in layer.anchors] if current else []
+    every_anchor = np.array([*np.concatenate(anchors), *before])
+    extremes = np.append(np.quantile(sizes, [0.0001, 0.9999]), every_anchor)
     low, high = extremes.min() / 1.3, extremes.max() * 1.3
     _draw_density(density, sizes, low, high)
 
@@ -46,11 +52,27 @@ def draw(figure: Any, sizes: NDArray[np.float32], report: Report, title: str) ->
         density.scatter(*own.T, s=55, c=colour, edgecolors="white", zorder=3, label=label)
         for w, h in own / 2:
             shapes.fill([-w, w, w, -w], [-h, -h, h, h], fill=False, edgecolor=colour, lw=1.6)
+    if before:
+        density.scatter(*np.array(before).T, s=45, c="black", marker="x", zorder=2, label="current")
+    for w, h in np.divide(before, 2):
+        shapes.fill([-w, w, w, -w], [-h, -h, h, h], fill=False, edgecolor="grey", ls=":", lw=1)
     density.set(xlim=(low, high), ylim=(low, high))
     density.legend(loc="upper left", fontsize=8, framealpha=0.9)
-    reach = np.concatenate(anchors).max() * 0.55
-    shapes.set(title="Anchors, to scale", xlabel="pixels", aspect="equal")
+    reach = every_anchor.max() * 0.55
+    shapes.set(
+        title="New anchors to scale, and the current ones dotted"
+        if before
+        else "Anchors, to scale",
+        xlabel="pixels",
+        aspect="equal",
+    )
     shapes.set(xlim=(-reach, reach), ylim=(-reach, reach))
+
+
+def save(figure: Any, path: str) -> None:
+    picture = io.BytesIO()
+    figure.savefig(picture, format=os.path.splitext(path)[1][1:].lower(), dpi=110)
+    replace_atomically(path, picture.getvalue())
 
 
 def _draw_density(axes: Any, sizes: NDArray[np.float32], low: float, high: float) -> None:

@@ -9,16 +9,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._base.anchor_layers import Layer
-from .._base.text import figure, pairs, table
+from .._base.arrays import Array
 from .settings import Settings
 from .sizes import Sizes
+from .tables import report_text
 
-SIZE_CLASSES = ("small", "medium", "large")
+COCO_SIZES = ("small", "medium", "large")
 
 
 @dataclass(frozen=True)
 class SizeReport:
-    """The figures for one of COCO's size classes. They are None if it has no boxes."""
+    """The figures for one size or class of object. They are None if it has no boxes."""
 
     boxes: int
     bpr: float | None
@@ -38,6 +39,9 @@ class LayerReport:
     fitness: float | None
     wins: tuple[int, ...]
     """For each anchor, how many of the layer's boxes it fits best."""
+    trains_on: float
+    """The share of all boxes that a trainer would give to this layer. By ratio, those that match
+    any of its anchors; by IoU, those whose best anchor is here."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,6 +63,8 @@ class Report:
     predictions: int
     sizes: dict[str, SizeReport]
     layers: tuple[LayerReport, ...]
+    classes: dict[str, SizeReport] = dataclasses.field(compare=False)
+    """By name, the lowest mean IoU first. Empty for a bare array."""
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data that is valid JSON: the top layer's range ends in None."""
@@ -69,23 +75,22 @@ class Report:
         return data
 
     def __repr__(self) -> str:
-        return f"{layer_table(self)}\n\n{size_table([self])}\n\n{footer(self)}"
+        return report_text(self)
 
 
 def measure(sizes: Sizes, layers: Sequence[Layer], settings: Settings) -> Report:
     order = settings.fine_to_coarse
-    by_size, by_rank = sizes.device.engine.tally(
-        sizes.wh,
-        settings.diagonals,
-        [layers[j].tolist() for j in order],
-        settings.metric,
-        settings.threshold,
-    )
+    model = settings.diagonals, [layers[j].tolist() for j in order]
+
+    def tally(wh: Array) -> Any:
+        return sizes.device.engine.tally(wh, *model, settings.metric, settings.threshold)
+
+    by_size, by_rank = tally(sizes.wh)
     borders = [0.0, *settings.diagonals, math.inf]
 
     def layer_report(j: int) -> LayerReport:
         rank = order.index(j)
-        fitness, wins = by_rank[rank]
+        fitness, trained, wins = by_rank[rank]
         return LayerReport(
             stride=settings.strides[j],
             anchors=tuple((w, h) for w, h in layers[j].tolist()),
@@ -93,67 +98,21 @@ def measure(sizes: Sizes, layers: Sequence[Layer], settings: Settings) -> Report
             boxes=sum(wins),
             fitness=fitness / sum(wins) if any(wins) else None,
             wins=tuple(wins),
+            trains_on=trained / sizes.with_area,
         )
 
-    _, bpr, per_target, mean_iou, fitness = (
-        sum(column) / sizes.with_area for column in zip(*by_size, strict=True)
-    )
+    classes = {name: _means(tally(wh)[0]) for name, wh in sizes.classes.items()}
     return Report(
         settings=settings,
-        boxes=sizes.with_area,
         skipped=sizes.skipped,
-        bpr=bpr,
-        anchors_per_target=per_target,
-        mean_iou=mean_iou,
-        fitness=fitness,
         predictions=settings.predictions,
-        sizes={
-            name: SizeReport(boxes, *(total / boxes if boxes else None for total in totals))
-            for name, (boxes, *totals) in zip(SIZE_CLASSES, by_size, strict=True)
-        },
+        sizes={name: _means([own]) for name, own in zip(COCO_SIZES, by_size, strict=True)},
         layers=tuple(layer_report(j) for j in range(len(layers))),
+        classes=dict(sorted(classes.items(), key=lambda item: item[1].mean_iou or 0)),
+        **vars(_means(by_size)),
     )
 
 
-def layer_table(report: Report) -> str:
-    rows = [["stride", "diagonal", "boxes", "fitness", "anchors", "boxes won"]]
-    for layer in report.layers:
-        low, high = layer.diagonal_range
-        rows.append(
-            [
-                str(layer.stride),
-                f"{low:.1f} to {high:.1f}",
-                f"{layer.boxes:,}",
-                figure(layer.fitness, 4),
-                pairs(layer.anchors, digits=3, inside="x", between="  "),
-                "  ".join(f"{wins:,}" for wins in layer.wins),
-            ]
-        )
-    return table(rows, ">>>><<")
-
-
-def size_table(reports: Sequence[Report]) -> str:
-    """Several reports on the same boxes stand side by side in each cell."""
-    rows = [["objects", "boxes", "recall", "anchors/target", "mean IoU"]]
-    for name in ("all", *SIZE_CLASSES):
-        parts = [report.sizes.get(name, report) for report in reports]
-        rows.append(
-            [
-                name,
-                f"{parts[0].boxes:,}",
-                " / ".join(figure(part.bpr, 4) for part in parts),
-                " / ".join(figure(part.anchors_per_target, 2) for part in parts),
-                " / ".join(figure(part.mean_iou, 4) for part in parts),
-            ]
-        )
-    return table(rows, "<>>>>")
-
-
-def footer(report: Report) -> str:
-    settings = report.settings
-    width, height = settings.input_size
-    skipped = f"; {report.skipped:,} zero-size skipped" if report.skipped else ""
-    return (
-        f"{width}x{height} input, b={settings.b:g}, {settings.metric} above "
-        f"{settings.threshold:g}; {report.predictions:,} predictions{skipped}"
-    )
+def _means(tallies: Sequence[Sequence[Any]]) -> SizeReport:
+    boxes, *totals = map(sum, zip(*tallies, strict=True))
+    return SizeReport(boxes, *(total / boxes if boxes else None for total in totals))

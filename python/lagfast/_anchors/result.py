@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from .._base.anchor_layers import Layer
+from .._base.files import fault
 from .._configs import open_config, write_anchors
 from .._configs.exports import export
 from .report import Report
@@ -37,7 +38,11 @@ class Anchors(Sequence[Layer]):
 
     def write(self, config: str | os.PathLike[str]) -> None:
         """Replace the anchors in a YOLO yaml or a darknet cfg, and change nothing else."""
-        write_anchors(open_config(config), self._fine_to_coarse(), sorted(self.strides))
+        target, size = open_config(config), self.report.settings.input_size
+        if (own := target.trainer.input_size) and tuple(own) != size:
+            message = "is for a {}x{} input, but these anchors are for {}x{}".format(*own, *size)
+            raise fault(target.path, None, message)
+        write_anchors(target, self._fine_to_coarse(), sorted(self.strides))
 
     def _fine_to_coarse(self) -> list[Layer]:
         return [self[j] for j in self.report.settings.fine_to_coarse]

@@ -63,7 +63,7 @@ def layered_anchors(
     settings = checked_settings(I, b, strides, per_layer, metric, threshold, resize)
     effort = checked_effort(generations, seed)
     with select(boxes, device) as chosen:
-        sizes = _input_sizes(chosen, boxes, settings, box_format)
+        sizes = input_sizes(chosen, boxes, settings, box_format)
         return Anchors(measure(sizes, search("lag", sizes, settings, *effort), settings))
 
 
@@ -89,7 +89,7 @@ def kmeans_anchors(
     settings = checked_settings(I, b, strides, per_layer, metric, threshold, resize)
     effort = checked_effort(generations, seed)
     with select(boxes, device) as chosen:
-        sizes = _input_sizes(chosen, boxes, settings, box_format)
+        sizes = input_sizes(chosen, boxes, settings, box_format)
         return Anchors(measure(sizes, search("kmeans", sizes, settings, *effort), settings))
 
 
@@ -136,7 +136,7 @@ def evaluate(
         own.resize if resize is None else resize,
     )
     with select(boxes, device) as chosen:
-        sizes = _input_sizes(chosen, boxes, settings, box_format)
+        sizes = input_sizes(chosen, boxes, settings, box_format)
         return measure(sizes, layers, settings)
 
 
@@ -188,13 +188,21 @@ def _deal_evenly(pairs: Layer, strides: Sequence[int]) -> list[Layer]:
     return [ranked[sorted(strides).index(stride)] for stride in strides]
 
 
-def _input_sizes(device: Device, boxes: Array, settings: Settings, box_format: str | None) -> Sizes:
+def input_sizes(
+    device: Device, boxes: Array, settings: Settings, box_format: str | None = None
+) -> Sizes:
     if isinstance(boxes, (str, os.PathLike)):
         boxes = load_labels(boxes)
     if not isinstance(boxes, Labels):
         return box_sizes(device, boxes, box_format).require_some(in_pixels=True)
     if box_format is not None:
         raise ValueError("box_format is for arrays: a dataset knows its own")
-    sizes = box_sizes(device, boxes.resized(settings.input_size, settings.resize))
+    wh = boxes.resized(settings.input_size, settings.resize)
+    sizes = box_sizes(device, wh)
     skipped = sizes.skipped + boxes.skipped.get(ZERO_SIZE, 0)
-    return dataclasses.replace(sizes, skipped=skipped).require_some(in_pixels=False)
+    classes = {
+        name: device.take("boxes", wh.take(rows, 0)) for name, rows in boxes.by_class().items()
+    }
+    return dataclasses.replace(sizes, skipped=skipped, classes=classes).require_some(
+        in_pixels=False
+    )

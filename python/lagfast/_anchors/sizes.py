@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -22,6 +23,8 @@ class Sizes:
     with_area: int
     skipped: int
     normalised: int
+    classes: Mapping[str, Array] = field(default_factory=dict)
+    """The rows of `wh` again, grouped by the name of their class."""
 
     def require_some(self, *, in_pixels: bool) -> Sizes:
         """For ops that average over boxes, and so skip those with no area."""

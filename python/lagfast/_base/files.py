@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
 from .text import printable
@@ -88,3 +89,42 @@ def parse_yaml(path: str, text: str, *, nodes: bool = False) -> Any:
         raise fault(path, None, "not valid YAML: it has characters that YAML forbids") from None
     except RecursionError:
         raise fault(path, None, "nested too deeply") from None
+
+
+def replace_atomically(path: str, data: bytes) -> None:
+    """The file keeps its mode and group, and its owner if we may give it away."""
+    target = os.path.realpath(path)
+    old = os.stat(target) if os.path.exists(target) else None
+    if old and not stat.S_ISREG(old.st_mode):
+        raise fault(path, None, "not a regular file")
+    # Root may write to anything, but a file with no write permission is meant to stay.
+    if old and not (old.st_mode & 0o222 and os.access(target, os.W_OK)):
+        raise PermissionError(errno.EACCES, "the file is read-only", path)
+    draft = os.path.join(os.path.dirname(target), f".lagfast-{os.urandom(8).hex()}")
+    mode = 0o600 if old else 0o666
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if old:
+            _give_to_owners(draft, old, path)
+            os.chmod(draft, stat.S_IMODE(old.st_mode))
+        os.replace(draft, target)
+    except BaseException:
+        with suppress(FileNotFoundError):
+            os.unlink(draft)
+        raise
+
+
+def _give_to_owners(draft: str, old: os.stat_result, path: str) -> None:
+    new = os.stat(draft)
+    if new.st_gid != old.st_gid:
+        try:
+            os.chown(draft, -1, old.st_gid)
+        except PermissionError:
+            cause = "you are not in the file's group, so a new version could not keep it"
+            raise PermissionError(errno.EPERM, cause, path) from None
+    if new.st_uid != old.st_uid:
+        with suppress(PermissionError):
+            os.chown(draft, old.st_uid, -1)

@@ -1,7 +1,8 @@
-"""The `lagfast` command. Results go to stdout, and everything else to stderr."""
+"""The `lagfast` command."""
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 import warnings
@@ -9,11 +10,13 @@ from collections.abc import Sequence
 
 from . import commands
 from .arguments import parse
-from .commands import note
+from .output import note
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     options = parse(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a class may have any name
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)

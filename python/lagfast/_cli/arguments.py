@@ -11,13 +11,14 @@ from .. import __version__
 from .._anchors import defaults
 from .._anchors.search import METHODS
 from .._anchors.settings import METRICS
-from .._base.resizing import RESIZE_RULES
+from .._base.resizing import DEFAULT_RESIZE, RESIZE_RULES
 from .._base.text import printable
+from .._base.tiles import DEFAULT_OVERLAP
 from .._configs.exports import TARGETS
 from .._datasets import FORMATS, ROW_KINDS
 
 SIZE_OPTIONS = ("--img-size", "--imgsz", "--img")
-NUMBER_LISTS = (*SIZE_OPTIONS, "--strides", "--per-layer")
+NUMBER_LISTS = (*SIZE_OPTIONS, "--strides", "--per-layer", "--tile")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -33,10 +34,10 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     anchors = commands.add_parser("anchors", help="find anchors for a dataset")
     _add_shared(anchors)
     add = anchors.add_argument_group("search").add_argument
-    add("--per-layer", type=_numbers, metavar="N", help="one count, or one per stride (3)")
+    add("--per-layer", type=_numbers, metavar="N", help=f"or one per stride ({defaults.PER_LAYER})")
     add("--method", choices=METHODS, default="lag", help="kmeans is the classic way (lag)")
     add("--generations", type=int, default=defaults.GENERATIONS, metavar="N", help="(%(default)s)")
-    add("--seed", type=int, default=0, metavar="N", help="(0)")
+    add("--seed", type=int, default=defaults.SEED, metavar="N", help="(%(default)s)")
     output = _add_output(anchors)
     output.add_argument("--export", choices=TARGETS, help="print only the text to paste")
     add = anchors.add_argument
@@ -44,7 +45,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         "--compare",
         type=_file,
         metavar="CONFIG",
-        help="compare with its anchors, not the stock COCO ones",
+        help="the model whose anchors would be replaced (that of --write, or the stock one)",
     )
     add(
         "--write",
@@ -67,6 +68,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         if len(options.classes or ()) < 2:
             commands.choices[options.command].error("the following arguments are required: PATH")
         options.path = options.classes.pop()  # it stood after --classes
+    if getattr(options, "overlap", None) is not None and not options.tile:
+        commands.choices[options.command].error("--overlap needs --tile")
     return options
 
 
@@ -77,14 +80,27 @@ def _add_shared(parser: argparse.ArgumentParser) -> None:
     add("--format", choices=FORMATS, type=str.lower, help="(recognised from the path)")
     add("--rows", choices=ROW_KINDS, help="what long YOLO rows are (the rows tell)")
     add("--classes", nargs="+", action="extend", metavar="CLASS", help="names or numbers (all)")
-    add("--resize", choices=RESIZE_RULES, default="letterbox", help="(%(default)s)")
+    add("--tile", type=_numbers, metavar="N", help="or WxH: the images are trained on as tiles")
+    add("--overlap", type=float, metavar="SHARE", help=f"of the tiles ({DEFAULT_OVERLAP})")
 
-    add = parser.add_argument_group("detector").add_argument
-    add(*SIZE_OPTIONS, type=_numbers, metavar="N", help="or WxH (a darknet cfg's, or 416)")
-    add("--strides", type=_numbers, metavar="N", help="(a config's, or 8 16 32)")
-    add("-b", type=float, default=0.05, help="stride 8's share of the input's diagonal (0.05)")
-    add("--metric", choices=METRICS, default="iou", help="YOLOv5 matches by ratio (iou)")
-    add("--threshold", type=float, default=0.25, metavar="T", help="for a match to count (0.25)")
+    about = "Each is the target's own, where it has one, and otherwise as in brackets."
+    add = parser.add_argument_group("detector", about).add_argument
+    strides = " ".join(map(str, defaults.STRIDES))
+    add(
+        *SIZE_OPTIONS,
+        type=_numbers,
+        metavar="N",
+        help=f"or WxH (the tile, or {defaults.INPUT_SIZE})",
+    )
+    add("--resize", choices=RESIZE_RULES, help=f"({DEFAULT_RESIZE})")
+    add("--strides", type=_numbers, metavar="N", help=f"({strides})")
+    add(
+        "-b",
+        type=_share_or_auto,
+        help=f"sets the layers' borders: auto or a share ({defaults.COMMAND_B})",
+    )
+    add("--metric", choices=METRICS, help=f"({defaults.METRIC})")
+    add("--threshold", type=float, metavar="T", help=f"for a match to count ({defaults.THRESHOLD})")
     add("--device", help="cpu, cuda or cuda:N (cpu)")
 
 
@@ -99,6 +115,13 @@ def _file(text: str) -> str:
     if not text:
         raise argparse.ArgumentTypeError("the file's name is empty")
     return text
+
+
+def _share_or_auto(text: str) -> float | str:
+    try:
+        return "auto" if text.lower() == "auto" else float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected a number or auto, not {text!r}") from None
 
 
 def _numbers(text: str) -> list[int]:

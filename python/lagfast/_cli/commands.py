@@ -1,118 +1,91 @@
-"""What each command does."""
+"""What each command does. All that can fail without the dataset fails before the long read."""
 
 from __future__ import annotations
 
 import dataclasses
 import json
 import os
-import sys
 from argparse import Namespace
-from typing import Any
+from typing import NamedTuple
 
 from .. import _info
-from .._anchors import plot
-from .._anchors.report import Report, footer, layer_table, size_table
+from .._anchors import defaults, plot
+from .._anchors.report import measure
 from .._anchors.result import Anchors
-from .._anchors.search import checked_effort, evaluate, kmeans_anchors, layered_anchors
-from .._anchors.settings import Settings, checked_settings
-from .._base.anchor_layers import anchor_layers
+from .._anchors.search import checked_effort, input_sizes, search
+from .._anchors.settings import Settings
+from .._anchors.verdict import judge
+from .._base.anchor_layers import Layer
+from .._base.arrays import to_host
 from .._base.devices import select
 from .._base.files import fault
-from .._base.text import pairs, printable
-from .._configs import open_config
+from .._base.text import printable
+from .._base.tiles import DEFAULT_OVERLAP, Tiling
+from .._configs import open_config, write_anchors
 from .._configs.config import Config
-from .._configs.exports import RPN_STRIDES, require_can_hold
+from .._configs.exports import as_written, require_can_hold
+from .._configs.trainers import stock_anchors
 from .._datasets import load_labels
 from .._datasets.labels import Labels
-
-COCO_ANCHORS = anchor_layers(
-    [[10, 13, 16, 30, 33, 23], [30, 61, 62, 45, 59, 119], [116, 90, 156, 198, 373, 326]]
-)
-LAG_TRADE_OFF = (
-    "LAG fits each layer to its own objects. Beside anchors that crowd on the commonest sizes, it\n"
-    "gives up some overall IoU on purpose, to serve the larger objects: compare by object size."
-)
+from . import output
+from .choices import DEFAULT, Choices, one_or_several, settle
+from .output import Comparison, note, note_lines
 
 
-def note(message: str) -> None:
-    print(printable(message), file=sys.stderr)
+class Current(NamedTuple):
+    """The anchors that new ones would replace, fine to coarse."""
+
+    name: str
+    layers: list[Layer] | None
+    strides: list[int]
 
 
 def anchors(options: Namespace) -> None:
-    # All that can fail without the dataset fails before the long read.
     target = open_config(options.write) if options.write else None
-    rival = open_config(options.compare) if options.compare else None
-    usual_strides = RPN_STRIDES if options.export == "mmdet-rpn" else (8, 16, 32)
-    strides = options.strides or (_strides_of(target) if target else usual_strides)
-    counts = options.per_layer or (_counts_of(target, strides) if target else [3])
-    settings = _settings(options, target or rival, strides, counts)
+    replaced = open_config(options.compare) if options.compare else target
+    choices = settle(options, target or replaced, options.export)
+    settings = choices.settings
     checked_effort(options.generations, options.seed)
     if target:
-        target.require_fit(
-            sorted(strides), [settings.per_layer[j] for j in settings.fine_to_coarse]
-        )
+        _require_fit_to_write(target, choices)
     if options.export:
+        _require_input_size(f"--export {options.export}", choices)
         require_can_hold(options.export, settings.per_layer)
-    rival_layers = _layers_of(rival) if rival else COCO_ANCHORS
-    figure = plot.new_figure(options.plot) if options.plot else None
 
-    labels = _load(options, settings)
-    shared = _shared_arguments(options, settings)
-    found = (layered_anchors if options.method == "lag" else kmeans_anchors)(
-        labels,
-        strides=settings.strides,
-        per_layer=settings.per_layer,
-        generations=options.generations,
-        seed=options.seed,
-        **shared,
-    )
-    rival_strides = rival.strides if rival else None
-    compared = evaluate(
-        labels.resized(settings.input_size, options.resize),
-        rival_layers,
-        strides=rival_strides,
-        **shared,
-    )
-    rival_name = printable(options.compare or "stock COCO")
-
-    if figure:
-        _save_plot(figure, options, labels, found.report)
+    written_as = [name for name in (target and target.export_target, options.export) if name]
+    comparison = _compare(options, choices, _current(replaced, choices), written_as)
+    found = Anchors(comparison.new)
     if target:
-        found.write(target.path)
-        width, height = settings.input_size
-        note(f"wrote the anchors, for a {width}x{height} input, to {target.path}")
+        write_anchors(target, [found[j] for j in settings.fine_to_coarse], sorted(found.strides))
+        note(
+            "wrote the anchors, for a {}x{} input, to {}".format(*settings.input_size, target.path)
+        )
+
     if options.export:
+        note_lines(f"{output.settings_table(choices)}\n{comparison.verdict}")
         print(found.export(options.export), end="")
     elif options.json:
-        extra = {key: getattr(options, key) for key in ("method", "generations", "seed")}
-        result = _as_json(options, labels, found.report, extra)
-        print(json.dumps({**result, "compared": {"name": rival_name, **compared.to_dict()}}))
+        current = comparison.current
+        compared = current and {"name": comparison.current_name, **current.to_dict()}
+        print(output.as_json(options, comparison, comparison.new, compared=compared))
     else:
-        print(layer_table(found.report), end="\n\n")
-        theirs = " / ".join(pairs(a, digits=3, inside="x", between=" ") for a in rival_layers)
-        print(
-            f"{rival_name}: {theirs}\nBelow, each figure reads: {options.method} / {rival_name}\n"
-        )
-        print(size_table([found.report, compared]), end="\n\n")
-        print(footer(found.report))
-        if options.method == "lag":
-            print(LAG_TRADE_OFF)
+        print(output.as_text(comparison))
 
 
 def check(options: Namespace) -> None:
     config = open_config(options.anchors)
-    layers = _layers_of(config)
-    strides = sorted(options.strides or _strides_of(config))
-    if len(strides) != len(layers):
-        raise fault(config.path, None, f"has {len(layers)} levels, not {len(strides)}")
-    settings = _settings(options, config, strides, config.counts)
-    figure = plot.new_figure(options.plot) if options.plot else None
-
-    labels = _load(options, settings)
-    report = evaluate(labels, layers, strides=strides, **_shared_arguments(options, settings))
-    if figure:
-        _save_plot(figure, options, labels, report)
-    print(json.dumps(_as_json(options, labels, report, {})) if options.json else report)
+    if config.layers is None:
+        raise fault(config.path, None, "has no anchors yet, only their number")
+    choices = settle(options, config, None)
+    strides = sorted(choices.settings.strides)
+    if len(strides) != len(config.layers):
+        raise fault(config.path, None, f"has {len(config.layers)} levels, not {len(strides)}")
+    current = _current(config, choices)._replace(strides=strides)
+    comparison = _compare(options, choices, current, [config.export_target])
+    if options.json and comparison.current:
+        print(output.as_json(options, comparison, comparison.current))
+    else:
+        print(output.as_text(comparison))
 
 
 def info(options: Namespace) -> None:
@@ -125,45 +98,64 @@ def info(options: Namespace) -> None:
         print(f"{key}: {(between.join(value) or 'none') if isinstance(value, list) else value}")
 
 
-def _strides_of(config: Config) -> list[int]:
-    if config.strides:
-        return config.strides
-    levels = len(config.counts)
-    assumed = [(16 if levels == 2 else 8) << level for level in range(levels)]
-    note(f"cannot trace the strides of {config.path}: assuming {assumed}. See --strides")
-    return assumed
+def _require_fit_to_write(target: Config, choices: Choices) -> None:
+    settings = choices.settings
+    if choices.sources["strides"] == DEFAULT:
+        raise fault(target.path, None, "its strides cannot be traced: pass --strides")
+    _require_input_size(target.path, choices)
+    counts = [settings.per_layer[j] for j in settings.fine_to_coarse]
+    target.require_fit(sorted(settings.strides), counts)
 
 
-def _counts_of(config: Config, strides: list[int] | tuple[int, ...]) -> list[int]:
-    if len(strides) != len(config.counts):
-        return config.counts[:1]  # require_fit explains
-    return [config.counts[sorted(strides).index(stride)] for stride in strides]
+def _require_input_size(target: str, choices: Choices) -> None:
+    if choices.sources["input_size"] == DEFAULT:
+        raise ValueError(f"{target} has no input size: pass --img-size, as you do to the trainer")
 
 
-def _layers_of(config: Config) -> Any:
-    if config.layers is None:
-        raise fault(config.path, None, "has no anchors yet, only their number")
-    return config.layers
+def _current(config: Config | None, choices: Choices) -> Current:
+    strides = sorted(choices.settings.strides)
+    if config is None:
+        return Current("stock COCO", stock_anchors(strides), strides)
+    if config.strides or len(config.counts) != len(strides):
+        strides = config.strides or list(defaults.strides(len(config.counts)))
+    if not config.strides and choices.sources["strides"] == DEFAULT:
+        note(f"cannot trace the strides of {config.path}: assuming {strides}. See --strides")
+    return Current(printable(config.path), config.layers, strides)
 
 
-def _settings(
-    options: Namespace, config: Config | None, strides: Any, counts: list[int]
-) -> Settings:
-    sides = options.img_size or (config and config.input_size) or [416]
-    size, per_layer = (v[0] if len(v) == 1 else v for v in (sides, counts))
-    settings = checked_settings(
-        size, options.b, strides, per_layer, options.metric, options.threshold, options.resize
-    )
-    select(None, options.device)
-    return settings
+def _compare(
+    options: Namespace, choices: Choices, current: Current, written_as: list[str]
+) -> Comparison:
+    """Reads the dataset, searches, and judges the result as the targets will hold it."""
+    settings, device = choices.settings, select(None, options.device)
+    figure = plot.new_figure(options.plot) if options.plot else None
+    labels = _load(options, settings)
+    with device:
+        sizes = input_sizes(device, labels, settings)
+        effort = (options.generations, options.seed) if "seed" in options else ()
+        layers = search(getattr(options, "method", "lag"), sizes, settings, *effort)
+        for target in written_as:
+            layers = as_written(target, layers)
+        new, before = measure(sizes, layers, settings), None
+        if current.layers:
+            counts = tuple(map(len, current.layers))
+            own = dataclasses.replace(settings, strides=tuple(current.strides), per_layer=counts)
+            before = measure(sizes, current.layers, own)
+        wh = to_host("boxes", sizes.wh)
 
-
-def _shared_arguments(options: Namespace, settings: Settings) -> dict[str, Any]:
-    names = ("b", "metric", "threshold", "resize", "device")
-    return {"I": settings.input_size, **{name: getattr(options, name) for name in names}}
+    if figure:
+        name = printable(os.path.basename(os.path.abspath(options.path)))
+        title = "{}: {:,} boxes at {} x {}".format(name, len(labels), *settings.input_size)
+        plot.draw(figure, wh, new, before, title)
+        plot.save(figure, options.plot)
+    return Comparison(labels, choices, new, before, current.name, judge(labels, wh, before, new))
 
 
 def _load(options: Namespace, settings: Settings) -> Labels:
+    tile = options.tile and one_or_several(options.tile)
+    overlap = DEFAULT_OVERLAP if options.overlap is None else options.overlap
+    if tile:
+        Tiling.checked(tile, overlap)
     labels = load_labels(
         options.path, split=options.split, format=options.format, rows=options.rows
     )
@@ -171,7 +163,10 @@ def _load(options: Namespace, settings: Settings) -> Labels:
         whole_names = set(labels.class_names.values())
         split_up = ([word] if word in whole_names else word.split(",") for word in options.classes)
         labels = labels.select([name for names in split_up for name in names if name])
-    note(f"{options.path}: {labels}")
+    note(str(labels))
+    if tile:
+        labels = labels.tiled(tile, overlap)
+        note(f"cut into tiles: {labels.summary}")
     if tiny := labels.tiny_files(settings.input_size, settings.resize):
         worst = next(iter(tiny))
         note(
@@ -179,23 +174,3 @@ def _load(options: Namespace, settings: Settings) -> Labels:
             f"{os.path.basename(worst)} has the most, {tiny[worst]:,}"
         )
     return labels
-
-
-def _save_plot(figure: Any, options: Namespace, labels: Labels, report: Report) -> None:
-    width, height = size = report.settings.input_size
-    name = printable(os.path.basename(os.path.abspath(options.path)))
-    title = f"{name}: {len(labels):,} boxes at {width} x {height}"
-    plot.draw(figure, labels.resized(size, options.resize), report, title)
-    figure.savefig(options.plot, dpi=110)
-
-
-def _as_json(
-    options: Namespace, labels: Labels, report: Report, search: dict[str, Any]
-) -> dict[str, Any]:
-    chosen = {"split": labels.split, "classes": options.classes}
-    return {
-        "anchors": Anchors(report).tolist(),
-        "settings": {**dataclasses.asdict(report.settings), **chosen, **search},
-        "dataset": {"path": options.path, "format": labels.format, "skipped": labels.skipped},
-        "report": report.to_dict(),
-    }

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from .. import _core
 from .._base.anchor_layers import Layer
 from .._base.files import fault
+from .trainers import TRAINERS, Trainer
 
 Edit = tuple[int, int, str]
 
@@ -22,12 +24,16 @@ class Config(ABC):
     counts: list[int]
     strides: list[int] | None
     """None unless they can be traced through the network."""
-    input_size: list[int] | None = None
-    """Width and height, if the file states them."""
+    export_target: str
+    """The name under which anchors are exported for this kind of config."""
 
     def __init__(self, path: str, text: str) -> None:
         self.path = path
         self.text = text
+
+    @property
+    def trainer(self) -> Trainer:
+        return replace(TRAINERS[self.export_target], strides=self.strides, per_layer=self.counts)
 
     @abstractmethod
     def with_anchors(self, layers: Sequence[Layer], strides: Sequence[int]) -> str:
@@ -58,7 +64,7 @@ class Config(ABC):
 
 def plausible(strides: Sequence[float]) -> list[int] | None:
     """Traced strides, unless they show that the trace has missed something."""
-    whole = all(4 <= stride <= 4096 and stride == int(stride) for stride in strides)
+    whole = all(1 <= stride <= 4096 and stride == int(stride) for stride in strides)
     return [int(s) for s in strides] if whole and len(set(strides)) == len(strides) else None
 
 

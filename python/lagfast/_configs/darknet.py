@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from .._base.anchor_layers import Layer
 from .._base.files import fault
 from .._base.text import pairs
 from .config import Config, Edit, ascending, mean_area, plausible
+from .trainers import Trainer
 
 HEADS = ("yolo", "gaussian_yolo")
 STATEMENT = re.compile(r"\ufeff?[ \t]*(?:\[([^\]]*)\]|(\w+)[ \t]*=[ \t]*([^#;\r\n]*))")
@@ -39,6 +40,8 @@ class Section:
 
 
 class DarknetConfig(Config):
+    export_target = "darknet"
+
     def __init__(self, path: str, text: str) -> None:
         super().__init__(path, text)
         sections = _sections(text)
@@ -53,9 +56,18 @@ class DarknetConfig(Config):
         self.layers = [layers[i] for i in order]
         self.counts = [len(mask) for mask in self._masks]
         self.strides = strides and sorted(strides)
-        sides = [sections[0].options.get(key) for key in ("width", "height")]
-        stated = [int(side.text) for side in sides if side and re.fullmatch(r"\d{1,9}", side.text)]
-        self.input_size = stated if len(stated) == 2 else None
+        self._net = {key: option.text for key, option in sections[0].options.items()}
+
+    @property
+    def trainer(self) -> Trainer:
+        sides = [self._net.get(key, "") for key in ("width", "height")]
+        is_stated = all(re.fullmatch(r"\d{1,9}", side) for side in sides)
+        trainer = replace(super().trainer, input_size=list(map(int, sides)) if is_stated else None)
+        return (
+            trainer
+            if self._net.get("letter_box", "0") == "0"
+            else replace(trainer, resize="letterbox")
+        )
 
     def _read_head(self, head: Section) -> tuple[list[int], Layer]:
         if "anchors" not in head.options:
@@ -124,7 +136,9 @@ def _trace_strides(sections: list[Section]) -> list[int] | None:
             elif section.kind == "upsample":
                 stride /= int(first.get("stride", ["2"])[0])
             else:
-                stride *= int(first.get("stride", ["2" if section.kind == "reorg" else "1"])[0])
+                stride *= int(
+                    first.get("stride", ["2" if section.kind.startswith("reorg") else "1"])[0]
+                )
             strides.append(stride)
             if section.kind in HEADS:
                 heads.append(stride)

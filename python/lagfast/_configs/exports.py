@@ -1,15 +1,16 @@
-"""Anchors as text to paste into a detector's config. Sizes keep every digit of their float32."""
+"""Anchors as text to paste into a detector's config."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from .._base import checks
 from .._base.anchor_layers import Layer
 from .._base.text import pairs
 from .._base.warn import warn
-
-RPN_STRIDES = (4, 8, 16, 32, 64)
+from .trainers import RPN_STRIDES
 
 # Each writer takes layers and strides that run fine to coarse.
 Layers = Sequence[Layer]
@@ -18,7 +19,14 @@ Strides = Sequence[int]
 
 def export(target: str, layers: Layers, strides: Strides) -> str:
     require_can_hold(target, [len(layer) for layer in layers])
-    return "\n".join(TARGETS[target](layers, strides)) + "\n"
+    return "\n".join(TARGETS[target](as_written(target, layers), strides)) + "\n"
+
+
+def as_written(target: str, layers: Layers) -> list[Layer]:
+    """Darknet's PyTorch ports read only whole numbers. The others keep every digit."""
+    if target == "darknet":
+        return [np.maximum(layer.round(), 1) for layer in layers]
+    return list(layers)
 
 
 def require_can_hold(target: str, counts: Sequence[int]) -> None:

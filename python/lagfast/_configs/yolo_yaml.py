@@ -3,32 +3,22 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from .._base.anchor_layers import Layer
 from .._base.files import fault, parse_yaml
 from .._base.text import pairs, side
-from .config import Config, Edit, ascending, mean_area, plausible
+from .config import Config, Edit, ascending, mean_area
 from .exports import require_equal_counts, yolov5_rows
-
-# For the modules that change the resolution: their own factor, and which argument multiplies it,
-# with that argument's default.
-DOWNSAMPLING = {
-    **dict.fromkeys(("Conv", "DWConv", "GhostConv", "RepConv", "GhostBottleneck"), (1, 2, 1)),
-    "nn.Conv2d": (1, 2, 1),
-    "nn.MaxPool2d": (1, 1, 2),
-    "SP": (1, 1, 1),
-    "MP": (1, 0, 2),
-    "Contract": (1, 0, 2),
-    "Focus": (2, 2, 1),
-    "DownC": (1, 2, 2),
-    "ReOrg": (2, 0, 1),
-}
-SAME_RESOLUTION = re.compile(r"C3|Bottleneck|SPP|Concat|Shortcut|nn\.(ZeroPad|BatchNorm|Identity)")
+from .yolo_strides import trace_head
 
 
 class YamlConfig(Config):
+    export_target = "yolov5"
+
     def __init__(self, path: str, text: str) -> None:
         super().__init__(path, text)
         root = parse_yaml(path, text, nodes=True)
@@ -37,8 +27,9 @@ class YamlConfig(Config):
         if len(found) != 1:
             raise fault(path, None, "a model yaml needs exactly one `anchors:` at its top level")
         self._key, self._node = found[0]
+        self._root = root
         line = self._key.start_mark.line + 1
-        levels, strides = _trace_head(parse_yaml(path, text))
+        levels, strides = trace_head(parse_yaml(path, text))
 
         if self._node.id == "scalar" and re.fullmatch(r"[1-9]\d?", self._node.value) and levels:
             self.layers, self.counts = None, [int(self._node.value)] * levels
@@ -61,6 +52,10 @@ class YamlConfig(Config):
     def require_fit(self, strides: Sequence[int], counts: Sequence[int]) -> None:
         super().require_fit(strides, counts)
         require_equal_counts(self.path, counts)
+        uses = Counter(map(id, _reachable([self._root])))
+        if any(uses[id(node)] > 1 for node in _reachable([self._node])):
+            message = "its anchors are shared through an alias, whose other use would change too"
+            raise fault(self.path, self._key.start_mark.line + 1, message)
 
     def with_anchors(self, layers: Sequence[Layer], strides: Sequence[int]) -> str:
         if self.layers is None:
@@ -96,29 +91,12 @@ def _is_flat_list(node: Any) -> bool:
     return node.id == "sequence" and all(item.id == "scalar" for item in node.value)
 
 
-def _trace_head(model: dict[str, Any]) -> tuple[int, list[int] | None]:
-    """How many levels the head has, or 0 if there is none; and their strides, if they are known."""
-    try:
-        *body, (inputs, _, head, _) = model["backbone"] + model["head"]
-        inputs = [int(source) for source in inputs]
-        if "Aux" in head:
-            inputs = inputs[: len(inputs) // 2]
-    except (LookupError, ValueError, TypeError):
-        return 0, None
-    strides: list[float] = []
-    try:
-        for sources, _, module, arguments in body:
-            source = int(sources[0] if isinstance(sources, list) else sources)
-            strides.append((strides[source] if strides else 1.0) * _factor(module, arguments))
-        return len(inputs), plausible([strides[source] for source in inputs])
-    except (LookupError, ValueError, TypeError, ArithmeticError):
-        return len(inputs), None
-
-
-def _factor(module: str, arguments: list[str]) -> float:
-    if module == "nn.Upsample":
-        return 1 / float(arguments[1])
-    if SAME_RESOLUTION.match(module):
-        return 1
-    own, position, default = DOWNSAMPLING[module]
-    return own * (int(arguments[position]) if position < len(arguments) else default)
+def _reachable(nodes: list[Any]) -> list[Any]:
+    """Each node once for every way that leads straight to it, so an alias comes twice."""
+    found, opened, pending = [], set(), list(nodes)
+    while pending:
+        found.append(node := pending.pop())
+        if node.id != "scalar" and id(node) not in opened:
+            opened.add(id(node))
+            pending += node.value if node.id == "sequence" else chain.from_iterable(node.value)
+    return found

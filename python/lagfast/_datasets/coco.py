@@ -72,7 +72,9 @@ def read(candidate: Candidate, request: Request, part: Part) -> None:
     [path] = candidate.files
     document = _decode(path, _contents(path))
     categories = document.categories or []
-    part.class_names = {str(c.id): str(c.id if c.name is None else c.name) for c in categories}
+    part.class_names = {
+        str(c.id): str(c.id if c.name is None else c.name).strip() for c in categories
+    }
 
     single = [a for a in document.annotations if not (a.iscrowd or a.ignore)]
     kept = [a for a in single if a.bbox is not None and not math.isnan(a.bbox.left)]

@@ -4,20 +4,25 @@ from __future__ import annotations
 
 import dataclasses
 import reprlib
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base import checks
 from .._base.resizing import DEFAULT_RESIZE, checked_input_size, image_scales
 from .._base.text import printable
+from .._base.tiles import DEFAULT_OVERLAP, Tiling, Whole
+from .tiling import cut
 
 ZERO_SIZE = "zero size"
 IGNORED = "crowd or ignored"
 OTHER_CLASSES = "other class"
 NO_IMAGE = "no image"
 OUTSIDE = "outside the image"
+IN_NO_TILE = "in no tile"
 PLACEHOLDER = "placeholder"
 MOST_PLACES_SHOWN = 4
 
@@ -86,6 +91,31 @@ class Labels:
             skipped=skipped,
         )
 
+    def tiled(
+        self, tile: int | Sequence[int], overlap: float = DEFAULT_OVERLAP, min_visible: float = 0.7
+    ) -> Labels:
+        """The labels of the tiles that `tile_windows` cuts from each image.
+
+        A box is kept, clipped, in every tile that holds at least `min_visible` of its area.
+        """
+        tiling = Tiling.checked(tile, overlap)
+        min_visible = checks.real("min_visible", min_visible, 0, 1)
+        source, image, boxes = cut(self.boxes, self.image, self.image_wh, tiling, min_visible)
+        if not len(source):
+            raise ValueError(f"no tile holds {min_visible:.0%} of any box: the tile is too small")
+        lost = len(self) - np.count_nonzero(np.bincount(source))
+        totals = tiling.totals(self.image_wh)
+        return dataclasses.replace(
+            self,
+            wh=boxes[:, 2:] - boxes[:, :2],
+            boxes=boxes,
+            cls=self.cls[source],
+            image=image,
+            image_wh=np.minimum(self.image_wh, tiling.tile).repeat(totals, axis=0),
+            files=tuple(np.array(self.files, object).repeat(totals)),
+            skipped=dict(Counter(self.skipped) + Counter({IN_NO_TILE: int(lost)})),
+        )
+
     def tiny_files(
         self, I: int | Sequence[int] | None = None, resize: str = DEFAULT_RESIZE, below: float = 3
     ) -> dict[str, int]:
@@ -100,13 +130,25 @@ class Labels:
             found[self.files[index]] = found.get(self.files[index], 0) + int(counts[index])
         return found
 
-    def __repr__(self) -> str:
+    def by_class(self) -> dict[str, Whole]:
+        """The indices of each class's boxes, by its name."""
+        narrow = np.min_scalar_type(self.cls.max(initial=0))  # which sorts in linear time
+        order = np.argsort(self.cls.astype(narrow), kind="stable")
+        groups = defaultdict(list)
+        for rows in np.split(order, np.flatnonzero(np.diff(self.cls[order])) + 1):
+            groups[self.class_names[int(self.cls[rows[0]])]].append(rows)
+        return {name: np.concatenate(pieces) for name, pieces in groups.items()}
+
+    @property
+    def summary(self) -> str:
         images = np.count_nonzero(np.bincount(self.image))
         split = f", {self.split} split" if self.split else ""
         found = f"{len(self):,} boxes in {images:,} images ({self.format}{split})"
+        return found + skipped_text(self.skipped)
+
+    def __repr__(self) -> str:
         left_out = [f"{place} ({reason})" for place, reason in self.left_out.items()]
-        places = _listed("read", self.read) + _listed("left out", left_out)
-        return printable(found + skipped_text(self.skipped) + places)
+        return printable(self.summary + _listed("read", self.read) + _listed("left out", left_out))
 
     def _class_keys(self, wanted: int | str) -> list[int]:
         text = str(wanted).strip()

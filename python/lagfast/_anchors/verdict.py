@@ -1,0 +1,143 @@
+"""Whether to change a model's anchors. docs/accuracy.md has the trainings behind the rule."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._base.devices import CPU
+from .._base.text import printable
+from .._datasets.labels import Labels
+from .report import Report, SizeReport, measure
+from .sizes import box_sizes
+
+GOOD_RECALL = 0.98
+MOST_EXCUSED = 0.1  # no training has shown that it is safe to miss more of the boxes
+POOR_RECALL = 0.75
+NOTABLE_LOSS = 0.02  # of mean IoU
+MOST_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Verdict:
+    change: bool
+    reasons: list[str]
+
+    def __str__(self) -> str:
+        advice = "change the anchors" if self.change else "keep the current anchors"
+        return "\n".join([f"Verdict: {advice}.", *(f"- {reason}" for reason in self.reasons)])
+
+
+def specks(wh: np.ndarray, strides: tuple[int, ...]) -> np.ndarray:
+    """The boxes under half a stride across and two strides long, which detectors seldom find."""
+    short, long = np.minimum(wh[:, 0], wh[:, 1]), np.maximum(wh[:, 0], wh[:, 1])
+    return np.asarray((short > 0) & (short < min(strides) / 2) & (long < min(strides) * 2))
+
+
+def why_they_serve(wh: np.ndarray, current: Report) -> str | None:
+    """The reason to keep these anchors whatever a search finds, if there is one."""
+    if current.bpr > GOOD_RECALL:
+        return f"The current anchors match {current.bpr:.1%} of the boxes."
+    is_speck = specks(wh, current.settings.strides)
+    if 1 - current.bpr > MOST_EXCUSED or not is_speck.any():
+        return None
+    with CPU:
+        others = box_sizes(CPU, wh.compress(~is_speck, axis=0))
+        if not others.with_area:
+            return None
+        layers = [np.array(layer.anchors, np.float32) for layer in current.layers]
+        recall = measure(others, layers, current.settings).bpr
+    if recall <= GOOD_RECALL:
+        return None
+    return (
+        f"The current anchors match {current.bpr:.1%} of the boxes, and {recall:.1%} of those "
+        "that are large enough to detect."
+    )
+
+
+def decide(wh: np.ndarray, current: Report | None, new: Report) -> Verdict:
+    """`wh` has the boxes in input pixels."""
+    if current is None:
+        return Verdict(True, ["There are no current anchors to keep."])
+    if reason := why_they_serve(wh, current):
+        return Verdict(False, [reason, "A closer fit than that has not trained a better detector."])
+    recalls = (
+        f"The current anchors match {current.bpr:.1%} of the boxes, and new ones {new.bpr:.1%}"
+    )
+    if new.bpr > current.bpr:
+        return Verdict(True, [f"{recalls}."])
+    return Verdict(False, [f"{recalls}, which is no more."])
+
+
+def judge(labels: Labels, wh: np.ndarray, current: Report | None, new: Report) -> Verdict:
+    """The decision, and all that a user should know beside it."""
+    decision = decide(wh, current, new)
+    remarks = [*_neglected(current), *_losses(current, new)] if current else []
+    remarks += [*_empty_layers(new), *_shrunk_boxes(labels, wh, new)]
+    return Verdict(decision.change, decision.reasons + remarks)
+
+
+def by_loss(current: Mapping[str, SizeReport], new: Mapping[str, SizeReport]) -> dict[str, float]:
+    """How much mean IoU each loses with the new anchors, the most first."""
+    losses = {name: (current[name].mean_iou or 0) - (new[name].mean_iou or 0) for name in new}
+    return dict(sorted(losses.items(), key=lambda item: -item[1]))
+
+
+def _listed(items: list[str]) -> str:
+    rest = f", and {len(items) - MOST_NAMED:,} more" if len(items) > MOST_NAMED else ""
+    return printable(", ".join(items[:MOST_NAMED])) + rest
+
+
+def _neglected(current: Report) -> Iterator[str]:
+    """A rare size or class can go untrained while the whole recall looks good."""
+    groups = [*current.sizes.items(), *current.classes.items()]
+    missed = [
+        f"{name} ({own.bpr:.0%})"
+        for name, own in groups
+        if own.bpr is not None and own.bpr < POOR_RECALL
+    ]
+    if missed:
+        yield f"The current anchors match few of these: {_listed(missed)}."
+
+
+def _losses(current: Report, new: Report) -> Iterator[str]:
+    for kind, before, after in (
+        ("sizes", current.sizes, new.sizes),
+        ("classes", current.classes, new.classes),
+    ):
+        losers = [name for name, loss in by_loss(before, after).items() if loss > NOTABLE_LOSS]
+        named = [
+            f"{name} ({before[name].mean_iou:.2f} to {after[name].mean_iou:.2f})" for name in losers
+        ]
+        if named:
+            yield f"With new anchors, these {kind} lose mean IoU: {_listed(named)}."
+
+
+def _empty_layers(new: Report) -> Iterator[str]:
+    for layer in new.layers:
+        if not layer.boxes:
+            yield f"The layer of stride {layer.stride} had no boxes to fit."
+
+
+def _shrunk_boxes(labels: Labels, wh: np.ndarray, new: Report) -> Iterator[str]:
+    strides, size = new.settings.strides, new.settings.input_size
+    shrunk = specks(wh, strides) & ~specks(labels.wh, strides)
+    if not shrunk.any():
+        return
+    # A box is mended once either side is long enough. This growth mends nine in ten.
+    sides = np.sort(wh[shrunk], axis=1)
+    growth = np.quantile(
+        np.minimum(min(strides) / 2 / sides[:, 0], min(strides) * 2 / sides[:, 1]), 0.9
+    )
+    larger = [math.ceil(side * growth / max(strides)) * max(strides) for side in size]
+    yield (
+        f"The resize makes {shrunk.sum():,} boxes ({shrunk.mean():.1%}) too small to detect. "
+        f"Train on tiles (--tile {_size_text(size)}), or at --img-size {_size_text(larger)}."
+    )
+
+
+def _size_text(size: tuple[int, int] | list[int]) -> str:
+    return "x".join(map(str, dict.fromkeys(size)))

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import lagfast
+from support import writers
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        (((250, 100), 100), [[0, 0, 100, 100], [80, 0, 180, 100], [150, 0, 250, 100]]),
+        (((180, 60), 100), [[0, 0, 100, 60], [80, 0, 180, 60]]),
+        ((50, 100), [[0, 0, 50, 50]]),
+        ((20, (10, 15), 0), [[0, 0, 10, 15], [10, 0, 20, 15], [0, 5, 10, 20], [10, 5, 20, 20]]),
+    ],
+)
+def test_windows(arguments, expected):
+    assert lagfast.tile_windows(*arguments).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [((0, 9), "image_size"), ((9, 1.5), "tile"), ((99, 9, 0.99), "overlap"), ((10**9, 2), "tiles")],
+)
+def test_bad_windows(arguments, cause):
+    with pytest.raises(ValueError, match=cause):
+        lagfast.tile_windows(*arguments)
+
+
+@settings(max_examples=100)
+@given(
+    st.integers(0, 2**32),
+    st.tuples(st.integers(10, 80), st.integers(10, 80)),
+    st.sampled_from([0, 0.2, 0.5, 0.8]),
+    st.sampled_from([0, 0.25, 0.5, 0.7, 1]),
+)
+def test_tiled_is_every_box_against_every_window(tmp_path, seed, tile, overlap, min_visible):
+    rng = np.random.default_rng(seed)
+    scenes = []
+    for size in rng.integers(40, 120, (3, 2)).tolist():
+        corners = rng.integers(0, np.subtract(size, 25), (8, 2))
+        boxes = np.c_[rng.integers(0, 3, 8), corners, rng.integers(1, 33, (8, 2))]
+        scenes.append((*size, [[0, 1, 1, 2, 2], *boxes.tolist()]))
+    labels = lagfast.load_labels(writers.csv(tmp_path, scenes)[0])
+
+    expected, sizes, found = [], [], set()
+    for image, size in enumerate(labels.image_wh):
+        for window in lagfast.tile_windows(size, tile, overlap):
+            for index in np.flatnonzero(labels.image == image):
+                piece = labels.boxes[index].reshape(2, 2).clip(window[:2], window[2:]) - window[:2]
+                area = np.prod(piece[1] - piece[0])
+                if area and area / labels.wh[index].prod() >= min_visible:
+                    expected.append((len(sizes), labels.cls[index], *piece.ravel()))
+                    found.add(index)
+            sizes.append((window[2:] - window[:2]).tolist())
+
+    tiles = labels.tiled(tile, overlap, min_visible)
+    assert sorted(zip(tiles.image, tiles.cls, *tiles.boxes.T, strict=True)) == sorted(expected)
+    assert tiles.image_wh.tolist() == sizes and len(tiles.files) == len(sizes)
+    assert tiles.skipped.get("in no tile", 0) == len(labels) - len(found)
+    assert np.array_equal(tiles.wh, tiles.boxes[:, 2:] - tiles.boxes[:, :2])
