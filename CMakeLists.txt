@@ -50,8 +50,9 @@ if(NOT cuda_wish STREQUAL "OFF")
   endif()
   if(CMAKE_CUDA_COMPILER AND NOT CUDAToolkit_VERSION MATCHES "^([0-9]|1[01])\\.")
     if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-      # Code for sm_80 also runs on sm_86 and sm_89, and the PTX of sm_90 on later GPUs.
-      set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+      # Code for sm_80 also runs on sm_86 and sm_89, but not on Jetson Orin, which is sm_87.
+      # The PTX of sm_90 serves later GPUs.
+      set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 87-real 90)
     endif()
     enable_language(CUDA)
     add_subdirectory(cuda)

@@ -8,7 +8,7 @@
 
 #include <vector>
 
-#include "support/interrupt.h"
+#include "gil.h"
 
 namespace lagfast::bindings {
 
@@ -26,18 +26,7 @@ T* data_of(py::handle array) {
 
 template <class T>
 py::object empty_array(const std::vector<py::ssize_t>& shape) {
-  return empty_array(shape, py::dtype::of<T>());
-}
-
-// Runs an op without the GIL, and lets Ctrl-C stop it.
-template <class Op>
-auto run(const Op& op) {
-  const InterruptScope interruptible([] {
-    const py::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-  });
-  const py::gil_scoped_release released;
-  return op();
+  return parked_at_exit([&] { return empty_array(shape, py::dtype::of<T>()); });
 }
 
 void bind_anchors(py::module_& module);

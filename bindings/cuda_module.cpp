@@ -1,36 +1,40 @@
-// lagfast._cuda: the ops on CuPy arrays. CuPy owns the memory, and names the device and the stream.
+// lagfast._cuda: the ops on GPU arrays. The caller's library, CuPy or PyTorch, owns the memory, and
+// names the device and the stream.
 #include <pybind11/stl.h>
 
 #include "arrays.h"
 #include "host.h"
+#include "support/threads.h"
 
 namespace lagfast {
 
 namespace py = pybind11;
 
+static py::object active_gpu() { return py::module_::import("lagfast._base.gpu").attr("active")(); }
+
 void* bindings::address_of(py::handle array) {
-  return reinterpret_cast<void*>(array.attr("data").attr("ptr").cast<uintptr_t>());
+  return reinterpret_cast<void*>(active_gpu().attr("address_of")(array).cast<uintptr_t>());
 }
 
 py::object bindings::empty_array(const std::vector<py::ssize_t>& shape, const py::dtype& dtype) {
-  return py::module_::import("cupy").attr("empty")(py::tuple(py::cast(shape)), dtype);
+  return active_gpu().attr("empty")(py::tuple(py::cast(shape)), dtype);
 }
 
 cuda::Context cuda::current_context() {
-  const py::gil_scoped_acquire gil;
-  const py::object cupy = py::module_::import("cupy").attr("cuda");
-  return {cupy.attr("Device")().attr("id").cast<int>(),
-          cupy.attr("get_current_stream")().attr("ptr").cast<uintptr_t>()};
+  return bindings::with_lock([] {
+    const py::object gpu = active_gpu();
+    return Context{gpu.attr("index").cast<int>(), gpu.attr("stream").cast<uintptr_t>()};
+  });
 }
 
 std::shared_ptr<void> cuda::allocate(size_t bytes) {
-  const py::gil_scoped_acquire gil;
-  py::object memory = py::module_::import("cupy").attr("cuda").attr("alloc")(bytes);
-  void* data = reinterpret_cast<void*>(memory.attr("ptr").cast<uintptr_t>());
-  return {data, [owner = memory.release()](void*) {
-            const py::gil_scoped_acquire releasing;
-            owner.dec_ref();
-          }};
+  return bindings::with_lock([bytes] {
+    py::object memory = bindings::empty_array<uint8_t>({static_cast<py::ssize_t>(bytes)});
+    void* data = bindings::address_of(memory);
+    return std::shared_ptr<void>(data, [owner = memory.release()](void*) {
+      bindings::with_lock([owner] { return owner.dec_ref(); });
+    });
+  });
 }
 
 }  // namespace lagfast
@@ -40,4 +44,6 @@ PYBIND11_MODULE(_cuda, module) {
   bindings::bind_anchors(module);
   bindings::bind_detection(module);
   module.def("device_count", cuda::device_count);
+  module.def("probe", cuda::probe);
+  module.def("set_thread_count", set_thread_count);
 }

@@ -1,6 +1,9 @@
 // Decoding, IoU of boxes, and suppression.
 #include <pybind11/stl.h>
 
+#include <numeric>
+#include <string_view>
+
 #include "arrays.h"
 #include "ops/detect.h"
 #include "ops/iou.h"
@@ -43,63 +46,68 @@ Predictions predictions_of(const py::list& arrays, const Levels& levels, RowForm
 template <class T>
 Reserve<T> into(py::object& result, py::ssize_t columns = 0) {
   return [&result, columns](int64_t rows) {
-    const py::gil_scoped_acquire gil;
-    result = columns ? empty_array<T>({rows, columns}) : empty_array<T>({rows});
-    return data_of<T>(result);
+    return with_lock([&] {
+      result = columns ? empty_array<T>({rows, columns}) : empty_array<T>({rows});
+      return data_of<T>(result);
+    });
   };
 }
 
-template <class T>
-py::object py_box_iou(py::handle first, py::handle second) {
-  const BoxList<T> rows{data_of<const Box<T>>(first), length_of(first)};
-  const BoxList<T> columns{data_of<const Box<T>>(second), length_of(second)};
-  py::object result = empty_array<T>({rows.count, columns.count});
-  T* ious = data_of<T>(result);
-  run([&] { box_iou(rows, columns, ious); });
+BoxFormat format_named(std::string_view name) {
+  if (name == "cxcywhr") return BoxFormat::cxcywhr;
+  if (name == "xywhr") return BoxFormat::xywhr;
+  return name == "xyxyxyxy" ? BoxFormat::xyxyxyxy : BoxFormat::xyxy;
+}
+
+py::object py_box_iou(py::handle first, py::handle second, std::string_view format, bool is_double,
+                      const std::vector<py::ssize_t>& shape /* (..., rows, columns) */) {
+  const BoxArray rows{address_of(first), shape.end()[-2], format_named(format), is_double};
+  const BoxArray columns{address_of(second), shape.back(), rows.format, is_double};
+  py::object result = is_double ? empty_array<double>(shape) : empty_array<float>(shape);
+  const int64_t batch =
+      std::accumulate(shape.begin(), shape.end() - 2, int64_t{1}, std::multiplies());
+  void* ious = address_of(result);
+  if (rows.count > 0 && columns.count > 0) run([&] { box_iou(rows, columns, batch, ious); });
   return result;
 }
 
-py::object py_nms(py::handle boxes, py::handle scores, py::handle labels, bool double_boxes,
-                  bool double_scores, double threshold) {
-  const ScoredBoxes input{address_of(boxes),
+py::object py_nms(py::handle boxes, py::handle scores, py::handle labels, std::string_view format,
+                  bool double_boxes, bool double_scores, double threshold) {
+  const ScoredBoxes input{{address_of(boxes), length_of(boxes), format_named(format), double_boxes},
                           address_of(scores),
                           labels.is_none() ? nullptr : data_of<const int64_t>(labels),
-                          length_of(boxes),
-                          double_boxes,
                           double_scores};
   py::object result;
   run([&] { nms(input, threshold, into<int64_t>(result)); });
   return result;
 }
 
-py::object py_decode(const py::list& arrays, const Levels& levels, RowFormat format,
-                     int64_t images) {
+py::tuple py_decode(const py::list& arrays, const Levels& levels, RowFormat format,
+                    int64_t images) {
   const Predictions predictions = predictions_of(arrays, levels, format, images);
-  py::object result =
-      empty_array<float>({images, predictions.rows(), channels(predictions.format)});
+  py::object result = empty_array<float>({images, predictions.rows(), channels(format)});
   float* rows = data_of<float>(result);
-  run([&] { decode(predictions, rows); });
-  return result;
+  const bool had_sigmoid = run([&] { return decode(predictions, rows); });
+  return py::make_tuple(result, had_sigmoid);
 }
 
 py::tuple py_detect(const py::list& arrays, const Levels& levels, RowFormat format, int64_t images,
                     float confidence, double iou_threshold, bool multi_label, bool agnostic,
-                    std::vector<uint8_t> wanted, int max_detections) {
+                    std::vector<uint8_t> wanted, int max_detections, bool with_rows) {
   const Predictions predictions = predictions_of(arrays, levels, format, images);
   const DetectSettings settings{confidence, iou_threshold,     multi_label,
                                 agnostic,   std::move(wanted), max_detections};
-  py::object result;
-  const auto reserve = into<float>(result, kDetectionColumns + predictions.format.masks);
-  const std::vector<int> counts = run([&] { return detect(predictions, settings, reserve); });
-  return py::make_tuple(result, counts);
+  py::object result, rows = py::none();
+  const auto reserve = into<float>(result, kDetectionColumns + format.masks);
+  const auto reserve_rows = with_rows ? into<int64_t>(rows) : nullptr;
+  const Detected found = run([&] { return detect(predictions, settings, reserve, reserve_rows); });
+  return py::make_tuple(result, rows, found.counts, found.best_score, found.had_sigmoid);
 }
 
 }  // namespace
 
 void bind_detection(py::module_& module) {
-  module.def("box_iou", [](py::handle first, py::handle second, bool is_double) {
-    return is_double ? py_box_iou<double>(first, second) : py_box_iou<float>(first, second);
-  });
+  module.def("box_iou", py_box_iou);
   module.def("nms", py_nms);
   module.def("decode", py_decode);
   module.def("detect", py_detect);

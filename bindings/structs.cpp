@@ -15,8 +15,9 @@ void bind_structs(py::module_& module) {
            "anchors"_a = Anchors(1));
 
   py::class_<RowFormat>(module, "RowFormat")
-      .def(py::init<int, int, bool, bool>(), py::kw_only(), "classes"_a, "masks"_a,
-           "has_objectness"_a, "exponential_size"_a)
+      .def(py::init<int, int, bool, bool, bool, bool>(), py::kw_only(), "classes"_a, "masks"_a,
+           "has_objectness"_a, "exponential_size"_a = false, "ignores_class"_a = false,
+           "rotated"_a = false)
       .def_readonly("classes", &RowFormat::classes)
       .def_readonly("has_objectness", &RowFormat::has_objectness);
 }

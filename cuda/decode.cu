@@ -38,7 +38,7 @@ __global__ void decode_slab(Slab slab, RowFormat format, int image_rows, int64_t
 
 }  // namespace
 
-void decode(const Predictions& predictions, float* rows) {
+bool decode(const Predictions& predictions, float* rows) {
   Queue queue;
   const int64_t across = divide_up(channels(predictions.format), kWarp);
   for (const Slab& slab : predictions.slabs) {
@@ -46,6 +46,7 @@ void decode(const Predictions& predictions, float* rows) {
     queue.launch_over(decode_slab, tiles * kBlock, slab, predictions.format, predictions.rows(),
                       tiles, rows);
   }
+  return false;  // to find out would be to wait for the stream
 }
 
 }  // namespace lagfast

@@ -1,5 +1,6 @@
 // Count each row's candidates, list them in order, sort them by image and score, and suppress. The
 // host waits twice: for the number of candidates, and for the number of detections.
+#include <numeric>
 #include <stdexcept>
 
 #include "ops/detect.h"
@@ -20,18 +21,21 @@ struct Batch {
 };
 
 // Calls emit(candidate) for each of one row's, by rising class. Rows count through the batch.
+// Returns the row's Evidence.
 template <class Emit>
-__device__ void scan_row(const Batch& batch, int64_t batch_row, const Emit& emit) {
+__device__ unsigned scan_row(const Batch& batch, int64_t batch_row, const Emit& emit) {
   const int image = static_cast<int>(batch_row) / batch.rows;
   const int image_row = static_cast<int>(batch_row) % batch.rows;
   const Slab slab = slab_of_row(batch.slabs, image_row);
   const int row = image_row - slab.first_row;
   const float objectness = objectness_of(slab, batch.format, image, row);
-  if (!(objectness > batch.selection.confidence)) return;
+  const unsigned evidence = is_raw(slab) ? evidence_of(stored(slab, image, row, kObjectness)) : 0;
+  if (!(objectness > batch.selection.confidence)) return evidence;
 
   const float floor = class_floor(is_raw(slab), batch.selection.confidence, objectness);
-  RowScan scan = start_scan(batch.selection);
-  for (int label = 0; label < batch.format.classes; ++label) {
+  const bool has_classes = !batch.format.ignores_class;
+  RowScan scan = has_classes ? start_scan(batch.selection) : scan_without_classes(objectness);
+  for (int label = 0; has_classes && label < batch.format.classes; ++label) {
     const float value = stored(slab, image, row, first_class(batch.format) + label);
     if (!(value > floor)) continue;
     const float score = class_score(is_raw(slab), value, objectness);
@@ -42,15 +46,36 @@ __device__ void scan_row(const Batch& batch, int64_t batch_row, const Emit& emit
   if (is_wanted(batch.selection, scan.best_label)) {
     emit(Candidate{descending_key(scan.best_score), image_row, scan.best_label});
   }
+  return evidence;
 }
 
-__global__ void count_candidates(Batch batch, int64_t* counts /* (images * rows + 1,) */) {
+// What Detected needs besides counts, as words that come to the host with the images' bounds.
+enum Survey { kBestScoreBits, kSawProbability, kSawLogit, kSurveyWords };
+
+__device__ void raise_to(int64_t* word, unsigned value) {
+  value = warp_max(value);
+  if (lane_index() == 0 && value != 0) {
+    atomicMax(reinterpret_cast<unsigned long long*>(word), static_cast<unsigned long long>(value));
+  }
+}
+
+__global__ void count_candidates(Batch batch, int64_t* counts /* (images * rows + 1,) */,
+                                 int64_t* survey) {
   const int total = batch.images * batch.rows;
+  float best_score = 0;
+  unsigned evidence = 0;
   for (int64_t row = first_item(); row <= total; row += item_stride()) {
     int count = 0;
-    if (row < total) scan_row(batch, row, [&](Candidate) { ++count; });
+    const auto note = [&](Candidate candidate) {
+      count += 1;
+      best_score = greater(best_score, score_of_key(candidate.key));
+    };
+    if (row < total) evidence |= scan_row(batch, row, note);
     counts[row] = count;
   }
+  raise_to(&survey[kBestScoreBits], bit_cast<unsigned>(best_score));
+  raise_to(&survey[kSawProbability], evidence & kLikeProbability);
+  raise_to(&survey[kSawLogit], evidence & kLikeLogit);
 }
 
 __global__ void find_bounds(Batch batch, const int64_t* offsets, int64_t* bounds) {
@@ -73,26 +98,41 @@ __global__ void list_candidates(Batch batch, const int64_t* offsets, Candidate* 
   }
 }
 
+template <class Shape>
 __global__ void line_up(Batch batch, const Candidate* candidates, Pairs<uint64_t, int> order,
-                        int count, bool agnostic, Contest<float> contest) {
-  for (int64_t rank = first_item(); rank < count; rank += item_stride()) {
+                        bool agnostic, double deviations, Contest<Shape> contest) {
+  for (int64_t rank = first_item(); rank < contest.count; rank += item_stride()) {
     const Candidate candidate = candidates[order.values[rank]];
     const Slab& slab = slab_of_row(batch.slabs, candidate.row);
     const auto image = static_cast<int64_t>(order.keys[rank] >> 32);
-    const Box<float> box = box_of(slab, batch.format, image, candidate.row - slab.first_row);
-    contest.boxes[rank] = box;
-    contest.labels[rank] = agnostic ? 0 : candidate.label;
-    contest.dropped[rank] = !is_finite(box);
+    Shape shape;
+    read_shape(slab, batch.format, image, candidate.row - slab.first_row, deviations, shape);
+    contest.shapes[rank] = shape;
+    contest.labels[rank] = image * batch.format.classes + (agnostic ? 0 : candidate.label);
+    contest.dropped[rank] = !is_finite(shape);
   }
+}
+
+// A contest's outcome.
+struct Kept {
+  const int *positions, *bounds, *counts;
+};
+
+__global__ void widen(const int* counts, int images, int64_t* wide) {
+  for (int64_t i = first_item(); i < images; i += item_stride()) wide[i] = counts[i];
 }
 
 // One block per image.
 __global__ void write_detections(Batch batch, const Candidate* candidates, const int* order,
-                                 Contest<float> contest, const int64_t* first_rows, float* out) {
-  const int* kept = contest.kept + contest.bounds[blockIdx.x];
-  for (int64_t i = thread_index(); i < contest.kept_counts[blockIdx.x]; i += kBlock) {
-    write_detection(batch.slabs, batch.format, blockIdx.x, candidates[order[kept[i]]],
-                    out + (first_rows[blockIdx.x] + i) * (kDetectionColumns + batch.format.masks));
+                                 Kept kept, const int64_t* first_rows, float* out,
+                                 int64_t* source_rows) {
+  const int* positions = kept.positions + kept.bounds[blockIdx.x];
+  for (int64_t i = thread_index(); i < kept.counts[blockIdx.x]; i += kBlock) {
+    const Candidate candidate = candidates[order[positions[i]]];
+    const int64_t row = first_rows[blockIdx.x] + i;
+    write_detection(batch.slabs, batch.format, blockIdx.x, candidate,
+                    out + row * (kDetectionColumns + batch.format.masks));
+    if (source_rows) source_rows[row] = candidate.row;
   }
 }
 
@@ -106,8 +146,8 @@ int within_limit(int64_t count) {
 
 }  // namespace
 
-std::vector<int> detect(const Predictions& predictions, const DetectSettings& settings,
-                        const Reserve<float>& reserve) {
+Detected detect(const Predictions& predictions, const DetectSettings& settings,
+                const Reserve<float>& reserve, const Reserve<int64_t>& reserve_rows) {
   Queue queue;
   const int rows = within_limit(predictions.images * predictions.rows());
   const int images = static_cast<int>(predictions.images);
@@ -119,14 +159,16 @@ std::vector<int> detect(const Predictions& predictions, const DetectSettings& se
                     predictions.rows()};
 
   int64_t* offsets = queue.scratch<int64_t>(rows + 1);
-  int64_t* image_offsets = queue.scratch<int64_t>(images + 1);
-  queue.launch_over(count_candidates, rows + 1, batch, offsets);
+  int64_t* survey = queue.zeros<int64_t>(kSurveyWords + images + 1);
+  queue.launch_over(count_candidates, rows + 1, batch, offsets, survey);
   exclusive_sum(queue, offsets, rows + 1);
-  queue.launch_over(find_bounds, images + 1, batch, offsets, image_offsets);
+  queue.launch_over(find_bounds, images + 1, batch, offsets, survey + kSurveyWords);
+  const std::vector<int64_t> found = queue.download(survey, kSurveyWords + images + 1);
+  Detected detected{{},
+                    bit_cast<float>(static_cast<uint32_t>(found[kBestScoreBits])),
+                    found[kSawProbability] && !found[kSawLogit]};
   std::vector<int> bounds;
-  for (const int64_t bound : queue.download(image_offsets, images + 1)) {
-    bounds.push_back(within_limit(bound));
-  }
+  for (int i = 0; i <= images; ++i) bounds.push_back(within_limit(found[kSurveyWords + i]));
 
   const int count = bounds.back();
   Candidate* candidates = queue.scratch<Candidate>(count);
@@ -136,16 +178,23 @@ std::vector<int> detect(const Predictions& predictions, const DetectSettings& se
   while (1 << image_bits < images) ++image_bits;
   const Pairs<uint64_t, int> order = sorted(queue, pairs, count, 32 + image_bits);
 
-  const Contest<float> contest = new_contest<float>(queue, bounds);
-  queue.launch_over(line_up, count, batch, candidates, order, count, settings.agnostic, contest);
-  const std::vector<int> counts =
-      suppress(queue, contest, bounds, settings.iou_threshold, settings.max_detections);
+  const auto hold_contest = [&](auto shape, auto rule, double deviations) {
+    using Shape = decltype(shape);
+    const auto contest = new_contest<Shape>(queue, bounds, settings.max_detections, rule);
+    queue.launch_over(line_up<Shape>, count, batch, candidates, order, settings.agnostic,
+                      deviations, contest);
+    detected.counts = suppress(queue, contest, bounds);
+    return Kept{contest.kept, contest.bounds, contest.kept_counts};
+  };
+  const Kept kept = with_shape(predictions.format, settings.iou_threshold, hold_contest);
 
-  std::vector<int64_t> first_rows{0};
-  for (const int own : counts) first_rows.push_back(first_rows.back() + own);
-  queue.launch(write_detections, images, kBlock, batch, candidates, order.values, contest,
-               queue.upload(first_rows), reserve(first_rows.back()));
-  return counts;
+  int64_t* first_rows = queue.scratch<int64_t>(images);
+  queue.launch_over(widen, images, kept.counts, images, first_rows);
+  if (images > 0) exclusive_sum(queue, first_rows, images);
+  const int64_t total = std::accumulate(detected.counts.begin(), detected.counts.end(), int64_t{0});
+  queue.launch(write_detections, images, kBlock, batch, candidates, order.values, kept, first_rows,
+               reserve(total), reserve_rows ? reserve_rows(total) : nullptr);
+  return detected;
 }
 
 }  // namespace lagfast

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
 
 namespace lagfast::cuda {
 
@@ -20,5 +21,8 @@ std::shared_ptr<void> allocate(size_t bytes);
 
 // Throws, with the driver's reason, if there is none.
 int device_count();
+
+// Launches a kernel there, and returns the GPU's name. Throws if this build has no code for it.
+std::string probe(int device);
 
 }  // namespace lagfast::cuda

@@ -16,14 +16,15 @@ __global__ void key_scores(const Score* scores, int count, Pairs<Key, int> pairs
   }
 }
 
-template <class T, class Score>
-__global__ void line_up(const Box<T>* boxes, const Score* scores, const int64_t* labels,
-                        const int* order, int count, Contest<T> contest) {
-  for (int64_t rank = first_item(); rank < count; rank += item_stride()) {
+template <class Rows, class Score>
+__global__ void line_up(Rows rows, const Score* scores, const int64_t* labels, const int* order,
+                        Contest<typename Rows::Shape> contest) {
+  for (int64_t rank = first_item(); rank < contest.count; rank += item_stride()) {
     const int i = order[rank];
-    contest.boxes[rank] = boxes[i];
+    const auto shape = shape_at(rows, i);
+    contest.shapes[rank] = shape;
     contest.labels[rank] = labels ? labels[i] : 0;
-    contest.dropped[rank] = !(is_finite(boxes[i]) && is_finite(scores[i]));
+    contest.dropped[rank] = !(is_finite(shape) && is_finite(scores[i]));
   }
 }
 
@@ -31,29 +32,29 @@ __global__ void write_indices(const int* kept, int count, const int* order, int6
   for (int64_t i = first_item(); i < count; i += item_stride()) indices[i] = order[kept[i]];
 }
 
-template <class T, class Score>
-void typed_nms(const Box<T>* boxes, const Score* scores, const ScoredBoxes& input, double threshold,
+template <class Rows, class Score>
+void typed_nms(Rows rows, const Score* scores, const ScoredBoxes& input, double threshold,
                const Reserve<int64_t>& reserve) {
   using Key = decltype(descending_key(Score{}));
   Queue queue;
-  const int count = static_cast<int>(input.count);
+  const int count = static_cast<int>(input.boxes.count);
   const Pairs<Key, int> pairs{queue.scratch<Key>(count), queue.scratch<int>(count)};
   queue.launch_over(key_scores<Score, Key>, count, scores, count, pairs);
   const int* order = sorted(queue, pairs, count, 8 * sizeof(Key)).values;
 
   const std::vector<int> bounds{0, count};
-  const Contest<T> contest = new_contest<T>(queue, bounds);
-  queue.launch_over(line_up<T, Score>, count, boxes, scores, input.labels, order, count, contest);
-  const int kept = suppress(queue, contest, bounds, threshold, count)[0];
+  const auto contest =
+      new_contest<typename Rows::Shape>(queue, bounds, count, rule_for(rows, threshold));
+  queue.launch_over(line_up<Rows, Score>, count, rows, scores, input.labels, order, contest);
+  const int kept = suppress(queue, contest, bounds)[0];
   queue.launch_over(write_indices, kept, contest.kept, kept, order, reserve(kept));
 }
 
 }  // namespace
 
 void nms(const ScoredBoxes& input, double threshold, const Reserve<int64_t>& reserve) {
-  with_types(input, [&](auto* boxes, auto* scores) {
-    typed_nms(boxes, scores, input, threshold, reserve);
-  });
+  with_types(input,
+             [&](auto rows, auto* scores) { typed_nms(rows, scores, input, threshold, reserve); });
 }
 
 }  // namespace lagfast

@@ -21,12 +21,43 @@ int device_count() {
   return count;
 }
 
+namespace {
+
+__global__ void do_nothing(int) {}
+
+}  // namespace
+
+std::string probe(int device) {
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, device), "querying the device");
+  int previous = 0;
+  check(cudaGetDevice(&previous), "querying the device");
+  check(cudaSetDevice(device), "selecting the device");
+  cudaLaunchConfig_t config{};
+  config.gridDim = config.blockDim = dim3(1);
+  const cudaError_t status = cudaLaunchKernelEx(&config, do_nothing, 0);
+  if (previous != device) check(cudaSetDevice(previous), "selecting the device");
+  check(status, "launching a kernel");
+  return properties.name;
+}
+
 Queue::Queue() {
   const Context context = current_context();
   stream_ = reinterpret_cast<cudaStream_t>(context.stream);
-  check(cudaSetDevice(context.device), "selecting the device");
-  check(cudaDeviceGetAttribute(&multiprocessors_, cudaDevAttrMultiProcessorCount, context.device),
-        "querying the device");
+  device_ = context.device;
+  check(cudaSetDevice(device_), "selecting the device");
+  multiprocessors_ = attribute(cudaDevAttrMultiProcessorCount);
+}
+
+// Ops end with no upload in flight, so this waits only after an error.
+Queue::~Queue() {
+  if (!in_flight_.empty()) cudaStreamSynchronize(stream_);
+}
+
+int Queue::attribute(cudaDeviceAttr which) const {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, which, device_), "querying the device");
+  return value;
 }
 
 void Queue::copy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind) {

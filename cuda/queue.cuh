@@ -18,8 +18,13 @@ void check(cudaError_t status, const char* what);
 class Queue {
  public:
   Queue();
+  ~Queue();
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
 
   cudaStream_t stream() const { return stream_; }
+  int multiprocessors() const { return multiprocessors_; }
+  int attribute(cudaDeviceAttr which) const;
 
   // Uninitialised, and held until the queue ends.
   template <class T>
@@ -29,17 +34,23 @@ class Queue {
   }
 
   template <class T>
-  T* zeros(int64_t count) {
-    T* data = scratch<T>(count);
+  T* clear(T* data, int64_t count) {
     check(cudaMemsetAsync(data, 0, count * sizeof(T), stream_), "clearing memory");
     return data;
   }
 
-  // Pageable memory is staged before the call returns, so `values` need not outlive it.
   template <class T>
-  T* upload(const std::vector<T>& values) {
-    T* data = scratch<T>(static_cast<int64_t>(values.size()));
-    copy(data, values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice);
+  T* zeros(int64_t count) {
+    return clear(scratch<T>(count), count);
+  }
+
+  // The copy is asynchronous, so the queue keeps the values until the stream has been waited for.
+  template <class T>
+  T* upload(std::vector<T> values) {
+    const auto source = std::make_shared<std::vector<T>>(std::move(values));
+    in_flight_.push_back(source);
+    T* data = scratch<T>(static_cast<int64_t>(source->size()));
+    copy(data, source->data(), source->size() * sizeof(T), cudaMemcpyHostToDevice);
     return data;
   }
 
@@ -49,16 +60,28 @@ class Queue {
     std::vector<T> values(count);
     copy(values.data(), data, count * sizeof(T), cudaMemcpyDeviceToHost);
     check(cudaStreamSynchronize(stream_), "running a kernel");
+    in_flight_.clear();
     return values;
   }
 
   template <class... Parameters, class... Arguments>
   void launch(void (*kernel)(Parameters...), int64_t blocks, int threads, Arguments... arguments) {
+    launch_with_shared(kernel, blocks, threads, 0, arguments...);
+  }
+
+  template <class... Parameters, class... Arguments>
+  void launch_with_shared(void (*kernel)(Parameters...), int64_t blocks, int threads,
+                          int shared_bytes, Arguments... arguments) {
     if (blocks == 0) return;
     check(blocks <= INT32_MAX ? cudaSuccess : cudaErrorInvalidConfiguration, "sizing a grid");
+    if (shared_bytes > 0) {
+      check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
+            "asking for shared memory");
+    }
     cudaLaunchConfig_t config{};
     config.gridDim = dim3(static_cast<unsigned>(blocks));
     config.blockDim = dim3(threads);
+    config.dynamicSmemBytes = shared_bytes;
     config.stream = stream_;
     check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
   }
@@ -77,8 +100,8 @@ class Queue {
   void copy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind);
 
   cudaStream_t stream_;
-  int multiprocessors_ = 0;
-  std::vector<std::shared_ptr<void>> held_;
+  int device_ = 0, multiprocessors_ = 0;
+  std::vector<std::shared_ptr<void>> held_, in_flight_;
 };
 
 }  // namespace lagfast::cuda

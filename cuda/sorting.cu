@@ -30,7 +30,7 @@ Pairs<Key, Value> sorted(Queue& queue, Pairs<Key, Value> pairs, int count, int b
 template Pairs<uint32_t, int> sorted(Queue&, Pairs<uint32_t, int>, int, int);
 template Pairs<uint64_t, int> sorted(Queue&, Pairs<uint64_t, int>, int, int);
 
-void exclusive_sum(Queue& queue, int64_t* values, int count) {
+void exclusive_sum(Queue& queue, int64_t* values, int64_t count) {
   with_workspace(queue, "summing", [&](void* workspace, size_t& bytes) {
     return cub::DeviceScan::ExclusiveSum(workspace, bytes, values, values, count, queue.stream());
   });

@@ -16,6 +16,6 @@ template <class Key, class Value>
 Pairs<Key, Value> sorted(Queue& queue, Pairs<Key, Value> pairs, int count, int bits);
 
 // Replaces each value by the sum of those before it.
-void exclusive_sum(Queue& queue, int64_t* values, int count);
+void exclusive_sum(Queue& queue, int64_t* values, int64_t count);
 
 }  // namespace lagfast::cuda

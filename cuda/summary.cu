@@ -36,9 +36,10 @@ struct TableStatus {
   unsigned occupied, overflowed;
 };
 
-__device__ bool try_add(Table table, const Cell& cell, int probes) {
+__device__ bool try_add(Table table, const Cell& cell) {
+  constexpr int kProbes = 128;
   const uint64_t home = home_slot(cell.key, table.bits), mask = (uint64_t{1} << table.bits) - 1;
-  for (int probe = 0; probe < probes; ++probe) {
+  for (int probe = 0; probe < kProbes; ++probe) {
     Cell& slot = table.slots[(home + probe) & mask];
     const uint64_t key = atomicCAS(atomic(&slot.key), 0, cell.key);
     if (key != 0 && key != cell.key) continue;
@@ -50,13 +51,47 @@ __device__ bool try_add(Table table, const Cell& cell, int probes) {
   return false;
 }
 
-// Each block has a small table of its own. The fullest cells tend to claim it first, and they are
-// the ones whose atomics would queue up in global memory.
-__global__ void fill_table(SizeList boxes, Layering layering, SizeGrid grid, Table table,
-                           TableStatus* status) {
-  constexpr int kCacheBits = 9, kCacheSlots = 1 << kCacheBits, kProbes = 128;
-  __shared__ Cell cache[kCacheSlots];
-  for (int slot = thread_index(); slot < kCacheSlots; slot += kBlock) cache[slot] = Cell{};
+constexpr int kCacheThreads = 1024;
+
+// A block's own table, as large as shared memory allows. The fullest cells tend to claim it first,
+// and they are the ones whose atomics would queue up in global memory. To fit more slots, its sums
+// hold only the offsets within a cell, in 32 bits.
+struct Cache {
+  static constexpr int kSlotBytes = 20, kProbes = 4;
+
+  uint64_t* keys;
+  unsigned *counts, *w_offsets, *h_offsets;
+  int slots;
+};
+
+__device__ Cache cleared_cache(int slots) {
+  auto* keys = static_cast<uint64_t*>(dynamic_shared());
+  auto* words = reinterpret_cast<unsigned*>(keys + slots);
+  for (int slot = thread_index(); slot < slots; slot += kCacheThreads) keys[slot] = 0;
+  for (int word = thread_index(); word < 3 * slots; word += kCacheThreads) words[word] = 0;
+  return {keys, words, words + slots, words + 2 * slots, slots};
+}
+
+// The key's slot, which it claims if need be; or -1 if those near its home are taken.
+__device__ int claim(const Cache& cache, uint64_t key) {
+  const int home = static_cast<int>(home_slot(key, 32) * (cache.slots - Cache::kProbes) >> 32);
+  for (int slot = home; slot < home + Cache::kProbes; ++slot) {
+    const uint64_t held = atomicCAS(atomic(&cache.keys[slot]), 0, key);
+    if (held == 0 || held == key) return slot;
+  }
+  return -1;
+}
+
+// Returns what the sum has lost by wrapping round.
+__device__ uint64_t add_offset(unsigned* sum, unsigned offset) {
+  const unsigned before = atomicAdd(sum, offset);
+  return before + offset < before ? uint64_t{1} << 32 : 0;
+}
+
+__global__ void __launch_bounds__(kCacheThreads)
+    fill_table(SizeList boxes, Layering layering, SizeGrid grid, Table table, int slots,
+               TableStatus* status) {
+  const Cache cache = cleared_cache(slots);
   __syncthreads();
 
   bool fits = true;
@@ -64,13 +99,23 @@ __global__ void fill_table(SizeList boxes, Layering layering, SizeGrid grid, Tab
     const Size box = boxes.sizes[i];
     if (!has_area(box)) continue;
     const SizePoint point = size_point(box, grid);
-    const Cell cell{cell_key(point, band_of(box, layering), grid), 1, point.w, point.h};
-    fits = try_add({cache, kCacheBits}, cell, 1) || try_add(table, cell, kProbes);
+    Cell rest{cell_key(point, band_of(box, layering), grid), 1, point.w, point.h};
+    if (const int slot = claim(cache, rest.key); slot >= 0) {
+      const SizePoint corner = corner_of_key(rest.key, grid);
+      atomicAdd(&cache.counts[slot], 1u);
+      rest = {rest.key, 0, add_offset(&cache.w_offsets[slot], point.w - corner.w),
+              add_offset(&cache.h_offsets[slot], point.h - corner.h)};
+    }
+    if (rest.count | rest.w_sum | rest.h_sum) fits = try_add(table, rest);
   }
   __syncthreads();
 
-  for (int slot = thread_index(); slot < kCacheSlots && fits; slot += kBlock) {
-    if (cache[slot].key != 0) fits = try_add(table, cache[slot], kProbes);
+  for (int slot = thread_index(); slot < slots && fits; slot += kCacheThreads) {
+    const uint64_t key = cache.keys[slot], count = cache.counts[slot];
+    if (key == 0) continue;
+    const SizePoint corner = corner_of_key(key, grid);
+    fits = try_add(table, {key, count, count * corner.w + cache.w_offsets[slot],
+                           count * corner.h + cache.h_offsets[slot]});
   }
   if (!fits) atomicAdd(&status->overflowed, 1u);
 }
@@ -102,7 +147,12 @@ std::vector<Cell> summarise(SizeList boxes, const Layering& layering, SizeGrid g
     const Table table{queue.zeros<Cell>(slots), bits};
     TableStatus* status = queue.zeros<TableStatus>(1);
     Cell* cells = queue.scratch<Cell>(std::min(slots, boxes.count));
-    queue.launch_over(fill_table, boxes.count, boxes, layering, grid, table, status);
+    // One block to a multiprocessor, since a cache pays only once it has seen its cells many times.
+    const int64_t blocks =
+        std::min<int64_t>(divide_up(boxes.count, 16 * kCacheThreads), queue.multiprocessors());
+    const int cached = queue.attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) / Cache::kSlotBytes;
+    queue.launch_with_shared(fill_table, blocks, kCacheThreads, cached * Cache::kSlotBytes, boxes,
+                             layering, grid, table, cached, status);
     queue.launch_over(gather_cells, slots, table, cells, status);
     const TableStatus found = queue.download(status, 1)[0];
     if (!found.overflowed) return queue.download(cells, found.occupied);

@@ -1,34 +1,34 @@
-// The greedy pass that nms and detect share, for a whole batch and in linear memory.
+// The pass that nms and detect share, for a whole batch and in linear memory.
 #pragma once
 
-#include "formulas/overlap.h"
-#include "queue.cuh"
+#include "contest.cuh"
 
 namespace lagfast::cuda {
 
-// Each image's candidates, best first, one image after another.
-template <class T>
-struct Contest {
-  Box<T>* boxes;      // (count,)
-  int64_t* labels;    // (count,)
-  bool* dropped;      // (count,), true from the outset for those that may not take part
-  const int* bounds;  // (images + 1,), where each image begins
-  int* kept;          // (count,), the kept positions of each image, from where it begins
-  int* kept_counts;   // (images,)
-};
+// Both fill `kept` and `kept_counts`. `longest` is the most candidates in any image.
 
-// Allocates one. The caller fills `boxes`, `labels` and `dropped`.
-template <class T>
-Contest<T> new_contest(Queue& queue, const std::vector<int>& bounds) {
-  const int count = bounds.back();
-  return {queue.scratch<Box<T>>(count), queue.scratch<int64_t>(count),
-          queue.scratch<bool>(count),   queue.upload(bounds),
-          queue.scratch<int>(count),    queue.zeros<int>(static_cast<int64_t>(bounds.size()) - 1)};
+// One block per image, in order. Its work is candidates times kept boxes, and it never waits.
+template <class Shape>
+void suppress_in_spans(Queue& queue, const Contest<Shape>& contest, int longest);
+
+// The whole grid at once, pruned by a tree. It waits for the stream every few rounds.
+template <class Shape>
+void suppress_in_rounds(Queue& queue, const Contest<Shape>& contest, int longest);
+
+// Returns how many each image keeps.
+template <class Shape>
+std::vector<int> suppress(Queue& queue, const Contest<Shape>& contest,
+                          const std::vector<int>& bounds) {
+  constexpr int kWorthATree = 4096;
+  int longest = 0;
+  for (int i = 0; i < contest.images; ++i) longest = std::max(longest, bounds[i + 1] - bounds[i]);
+  if constexpr (Kind<Shape>::kGreedy) {
+    const bool may_keep_many = longest > kWorthATree && contest.limit > kWorthATree / 2;
+    (may_keep_many ? suppress_in_rounds<Shape> : suppress_in_spans<Shape>)(queue, contest, longest);
+  } else if (longest > 0) {
+    suppress_in_rounds(queue, contest, longest);
+  }
+  return queue.download(contest.kept_counts, contest.images);
 }
-
-// Keeps at most `limit` of each image, and returns how many. It waits for the stream once.
-template <class T>
-std::vector<int> suppress(Queue& queue, const Contest<T>& contest, const std::vector<int>& bounds,
-                          double threshold, int limit);
 
 }  // namespace lagfast::cuda

@@ -25,6 +25,26 @@ __device__ T warp_sum(T value) {
   return value;
 }
 
+// Every lane must call it, and every lane gets the greatest.
+template <class T>
+__device__ T warp_max(T value) {
+  for (int distance = kWarp / 2; distance > 0; distance /= 2) {
+    const T other = __shfl_xor_sync(kAllLanes, value, distance);
+    value = other > value ? other : value;
+  }
+  return value;
+}
+
+// The block's share of what Queue::launch_with_shared asked for.
+__device__ inline void* dynamic_shared() {
+#ifdef __CUDACC__
+  extern __shared__ uint64_t words[];
+  return words;
+#else
+  return emulation::dynamic_shared();
+#endif
+}
+
 // CUDA's 64-bit atomics take only this type, which uint64_t need not be.
 __device__ inline unsigned long long* atomic(uint64_t* word) {
   return reinterpret_cast<unsigned long long*>(word);

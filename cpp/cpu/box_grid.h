@@ -14,7 +14,7 @@ namespace lagfast {
 template <class T>
 class BoxGrid {
  public:
-  explicit BoxGrid(Ranked<T> ranked) {
+  BoxGrid(Ranked<T> ranked, bool with_members) {
     // With the usual ten candidates to an object, a cell's kept boxes then fit one bucket.
     const double cells = std::min(static_cast<double>(ranked.count) / 40, 1e7);
     view_.x = view_.y = {0, 0, 1};
@@ -28,6 +28,8 @@ class BoxGrid {
     view_.capacity = view_.x.cells * view_.y.cells + static_cast<uint32_t>(ranked.count / 6) + 4;
     buckets_.reset(new Bucket<T>[view_.capacity]);
     links_.reset(new BucketLink[view_.capacity]);
+    if (with_members) members_.reset(new uint32_t[size_t{view_.capacity} * kFanOut]);
+    view_.members = members_.get();
     view_.buckets = buckets_.get();
     view_.links = links_.get();
   }
@@ -49,7 +51,7 @@ class BoxGrid {
     const size_t count = std::min<size_t>(ranked.count / 32 + 8, 256), trimmed = count / 32;
     double centres[256], sides[256];
     for (size_t i = 0; i < count; ++i) {
-      const Box<T>& box = ranked.boxes[i * ranked.count / count];
+      const Box<T>& box = ranked.bounds[i * ranked.count / count];
       centres[i] = box.*from / 2 + box.*to / 2;
       sides[i] = box.*to - box.*from;
     }
@@ -64,6 +66,7 @@ class BoxGrid {
 
   std::unique_ptr<Bucket<T>[]> buckets_;
   std::unique_ptr<BucketLink[]> links_;
+  std::unique_ptr<uint32_t[]> members_;
   BoxGridView<T> view_{};
 };
 

@@ -1,133 +1,91 @@
 #include "cpu/box_tree.h"
 
 #include <algorithm>
-#include <cmath>
-#include <cstddef>
+#include <atomic>
 
+#include "formulas/tree_keys.h"
+#include "support/interrupt.h"
 #include "support/radix_sort.h"
 
 namespace lagfast {
 namespace {
 
-struct Entry {
-  uint32_t key, box;
-};
+std::atomic<int64_t> trees{0};
 
 template <class T>
-float narrowed(T value) {
-  return static_cast<float>(clamped<T>(value, -3e38f, 3e38f));
+int32_t typical_log(Ranked<T> ranked, T Box<T>::* low, T Box<T>::* high) {
+  constexpr size_t kSample = 31;
+  int32_t logs[kSample];
+  for (size_t i = 0; i < kSample; ++i) {
+    const Box<T>& box = ranked.bounds[i * ranked.count / kSample];
+    logs[i] = log_of_side(box.*high - box.*low);
+  }
+  std::nth_element(logs, logs + kSample / 2, logs + kSample);
+  return logs[kSample / 2];
 }
 
 template <class T>
-uint32_t centre_key(T low, T high) {
-  return descending_key(narrowed(low / 2 + high / 2));
-}
-
-// Sorts sides into groups a factor of 8 wide, with the typical side in the middle of one.
-class SideGroups {
- public:
-  template <class SideOf>
-  SideGroups(size_t count, const SideOf& side_of) {
-    int32_t sample[31];
-    for (size_t i = 0; i < std::size(sample); ++i) sample[i] = log_of(side_of(i * count / 31));
-    std::nth_element(sample, sample + 15, std::end(sample));
-    typical_ = sample[15];
-  }
-
-  template <class T>
-  uint32_t operator()(T side) const {
-    return clamped((log_of(side) - typical_ + 8 * kWidth + kWidth / 2) / kWidth, 0, 15);
-  }
-
- private:
-  static constexpr int32_t kWidth = 3 << 8;
-
-  template <class T>
-  static int32_t log_of(T side) {
-    return bit_cast<int32_t>(narrowed(side > 0 ? side : 0)) >> 15;
-  }
-
-  int32_t typical_;
-};
-
-// Sort-tile-recursive order: each group is cut into upright strips, and each strip sorted
-// downwards.
-template <class T>
-std::vector<Entry> tiled_order(Ranked<T> ranked) {
-  const auto width = [&](size_t i) { return ranked.boxes[i].x2 - ranked.boxes[i].x1; };
-  const auto height = [&](size_t i) { return ranked.boxes[i].y2 - ranked.boxes[i].y1; };
-  const SideGroups width_group(ranked.count, width), height_group(ranked.count, height);
+std::vector<uint32_t> packing_order(Ranked<T> ranked) {
+  struct Entry {
+    uint64_t key;
+    uint32_t group, box;
+  };
+  const int32_t typical_w = typical_log(ranked, &Box<T>::x1, &Box<T>::x2);
+  const int32_t typical_h = typical_log(ranked, &Box<T>::y1, &Box<T>::y2);
   const auto by_key = [](const Entry& entry) { return entry.key; };
 
   std::vector<Entry> entries(ranked.count);
-  std::vector<uint32_t> groups(ranked.count), y_keys(ranked.count);
   for (uint32_t i = 0; i < ranked.count; ++i) {
-    const Box<T>& box = ranked.boxes[i];
-    entries[i] = {centre_key(box.x1, box.x2), i};
-    y_keys[i] = centre_key(box.y1, box.y2);
-    groups[i] = static_cast<uint32_t>(ranked.labels[i]) << 8 | width_group(width(i)) << 4 |
-                height_group(height(i));
+    const TreeKey key = tree_key(ranked.bounds[i], typical_w, typical_h);
+    entries[i] = {key.place, key.group, i};
   }
   radix_sort(entries, by_key);
-  for (Entry& entry : entries) entry.key = groups[entry.box];
+  poll_interrupt();
+  for (Entry& entry : entries) {
+    entry.key = static_cast<uint64_t>(ranked.labels[entry.box]) << 16 | entry.group;
+  }
   radix_sort(entries, by_key);
 
-  std::vector<Entry> strip;
-  for (auto begin = entries.begin(); begin != entries.end();) {
-    const uint32_t group = begin->key;
-    const auto end = std::find_if(begin, entries.end(), [&](Entry e) { return e.key != group; });
-    const auto buckets_per_strip = static_cast<std::ptrdiff_t>(
-        std::ceil(std::sqrt(static_cast<double>(end - begin) / kFanOut)));
-    while (begin != end) {
-      strip.assign(begin, begin + std::min(buckets_per_strip * kFanOut, end - begin));
-      for (Entry& entry : strip) entry.key = y_keys[entry.box];
-      radix_sort(strip, by_key);
-      begin = std::copy(strip.begin(), strip.end(), begin);
-    }
-  }
-  return entries;
+  std::vector<uint32_t> order(ranked.count);
+  for (uint32_t place = 0; place < ranked.count; ++place) order[place] = entries[place].box;
+  return order;
 }
 
 template <class T>
-struct Bounds {
-  Box<T> box;
-  T min_w, max_w, min_h, max_h;
+struct Child {
+  Extent<T> extent;
   int32_t min_label, max_label;
 
-  void include(const Bounds& other) {
-    box = {lesser(box.x1, other.box.x1), lesser(box.y1, other.box.y1),
-           greater(box.x2, other.box.x2), greater(box.y2, other.box.y2)};
-    min_w = lesser(min_w, other.min_w);
-    max_w = greater(max_w, other.max_w);
-    min_h = lesser(min_h, other.min_h);
-    max_h = greater(max_h, other.max_h);
+  void include(const Child& other) {
+    extent = joined(extent, other.extent);
     min_label = lesser(min_label, other.min_label);
     max_label = greater(max_label, other.max_label);
   }
 
-  void store(TreeNode<T>& node, size_t child) const {
-    node.x1[child] = box.x1;
-    node.y1[child] = box.y1;
-    node.x2[child] = box.x2;
-    node.y2[child] = box.y2;
-    node.min_w[child] = min_w;
-    node.max_w[child] = max_w;
-    node.min_h[child] = min_h;
-    node.max_h[child] = max_h;
-    node.min_label[child] = min_label;
-    node.max_label[child] = max_label;
+  void store(TreeNode<T>& node, size_t lane) const {
+    node.x1[lane] = extent.box.x1;
+    node.y1[lane] = extent.box.y1;
+    node.x2[lane] = extent.box.x2;
+    node.y2[lane] = extent.box.y2;
+    node.min_w[lane] = extent.min_w;
+    node.max_w[lane] = extent.max_w;
+    node.min_h[lane] = extent.min_h;
+    node.max_h[lane] = extent.max_h;
+    node.min_label[lane] = min_label;
+    node.max_label[lane] = max_label;
   }
 };
 
-// The bounds of each run of kFanOut.
-template <class BoundsOf>
-auto merged(size_t count, const BoundsOf& bounds_of) {
-  std::vector<decltype(bounds_of(0))> parents;
+// One for each run of kFanOut.
+template <class ChildAt>
+auto merged(size_t count, const ChildAt& child_at) {
+  std::vector<decltype(child_at(0))> parents;
   parents.reserve(count / kFanOut + 1);
   for (size_t first = 0; first < count; first += kFanOut) {
-    auto parent = bounds_of(first);
-    for (size_t i = first + 1; i < std::min(count, first + kFanOut); ++i)
-      parent.include(bounds_of(i));
+    auto parent = child_at(first);
+    for (size_t i = first + 1; i < std::min(count, first + kFanOut); ++i) {
+      parent.include(child_at(i));
+    }
     parents.push_back(parent);
   }
   return parents;
@@ -136,29 +94,29 @@ auto merged(size_t count, const BoundsOf& bounds_of) {
 }  // namespace
 
 template <class T>
-BoxTree<T>::BoxTree(Ranked<T> ranked, const Tolerance<T>& tolerance) : places_(ranked.count) {
-  const std::vector<Entry> order = tiled_order(ranked);
+BoxTree<T>::BoxTree(Ranked<T> ranked) : members_(packing_order(ranked)), places_(ranked.count) {
+  trees += 1;
   buckets_.resize(divide_up(ranked.count, kFanOut));
-  alive_.assign(buckets_.size(), 0xFFFF);
-  for (uint32_t place = 0; place < order.size(); ++place) {
-    const uint32_t i = order[place].box;
-    put(buckets_[place / kFanOut], place % kFanOut, ranked.boxes[i], ranked.labels[i]);
+  alive_.assign(buckets_.size(), 0);
+  for (uint32_t place = 0; place < ranked.count; ++place) {
+    const uint32_t i = members_[place];
+    put(buckets_[place / kFanOut], place % kFanOut, ranked.bounds[i], ranked.labels[i]);
+    alive_[place / kFanOut] |= 1 << place % kFanOut;
     places_[i] = place;
   }
   add_levels(ranked.count);
   view_.buckets = buckets_.data();
+  view_.members = members_.data();
+  view_.places = places_.data();
   view_.alive = alive_.data();
-  view_.tolerance = tolerance;
 }
 
 template <class T>
 void BoxTree<T>::add_levels(size_t boxes) {
-  std::vector<Bounds<T>> children = merged(boxes, [&](size_t place) {
+  std::vector<Child<T>> children = merged(boxes, [&](size_t place) {
     const auto& bucket = buckets_[place / kFanOut];
     const int i = place % kFanOut;
-    const Box<T> box = box_at(bucket, i);
-    const T w = box.x2 - box.x1, h = box.y2 - box.y1;
-    return Bounds<T>{box, w, w, h, h, bucket.label[i], bucket.label[i]};
+    return Child<T>{extent_of(box_at(bucket, i)), bucket.label[i], bucket.label[i]};
   });
   do {
     auto& nodes = levels_.emplace_back(divide_up(children.size(), kFanOut));
@@ -167,6 +125,8 @@ void BoxTree<T>::add_levels(size_t boxes) {
   } while (children.size() > 1);
   for (const auto& nodes : levels_) view_.levels[view_.depth++] = nodes.data();
 }
+
+int64_t trees_built() { return trees; }
 
 template class BoxTree<float>;
 template class BoxTree<double>;

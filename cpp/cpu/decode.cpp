@@ -6,7 +6,7 @@
 
 namespace lagfast {
 
-void decode(const Predictions& predictions, float* rows) {
+bool decode(const Predictions& predictions, float* rows) {
   const std::vector<RowRun> runs = row_runs(predictions);
   const auto per_image = static_cast<int64_t>(runs.size());
   parallel_for(predictions.images * per_image, thread_count(), [&](int64_t task, int) {
@@ -18,6 +18,7 @@ void decode(const Predictions& predictions, float* rows) {
                                rows + row * channels(predictions.format));
     });
   });
+  return have_had_their_sigmoid(predictions);
 }
 
 }  // namespace lagfast

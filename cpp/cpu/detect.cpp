@@ -95,53 +95,75 @@ std::vector<Candidates> find_candidates(const Predictions& predictions, int64_t 
   return parts;
 }
 
-// Greedy suppression of the best few gives the first results of all. So begin with a few times
+struct Found {
+  Candidates detections;
+  float best_score;
+};
+
+// Suppression of the best few gives the first results of all. So begin with a few times
 // max_detections, and take more only if too many of those were suppressed.
-Candidates detect_image(const Predictions& predictions, int64_t image,
-                        const DetectSettings& settings) {
+template <class Shape>
+Found detect_image(const Predictions& predictions, int64_t image, const DetectSettings& settings,
+                   Rule<RealOf<Shape>> rule, double deviations) {
   Ranking ranking(find_candidates(predictions, image, settings));
   const size_t limit = settings.max_detections;
+  Found found{};
   Candidates ranked;
-  std::vector<Box<float>> boxes;
+  std::vector<Shape> shapes;
   std::vector<int32_t> labels;
   std::vector<uint32_t> kept;
   while (kept.size() < limit && !ranking.exhausted()) {
-    for (const Candidate& candidate : ranking.next(std::max(8 * limit, 2 * ranked.size()))) {
+    const Candidates next = ranking.next(std::max(8 * limit, 2 * ranked.size()));
+    found.best_score = std::max(found.best_score, score_of_key(next[0].key));
+    shapes.reserve(shapes.size() + next.size());
+    labels.reserve(shapes.capacity());
+    ranked.reserve(shapes.capacity());
+    for (const Candidate& candidate : next) {
       const Slab& slab = slab_of_row(predictions.slabs.data(), candidate.row);
-      const Box<float> box =
-          box_of(slab, predictions.format, image, candidate.row - slab.first_row);
-      if (!is_finite(box)) continue;
-      boxes.push_back(box);
+      Shape shape;
+      read_shape(slab, predictions.format, image, candidate.row - slab.first_row, deviations,
+                 shape);
+      if (!is_finite(shape)) continue;
+      shapes.push_back(shape);
       labels.push_back(settings.agnostic ? 0 : candidate.label);
       ranked.push_back(candidate);
     }
-    kept = suppress<float>({boxes.data(), labels.data(), static_cast<uint32_t>(boxes.size())},
-                           settings.iou_threshold, settings.max_detections);
+    kept = suppress(shapes.data(), labels.data(), static_cast<uint32_t>(shapes.size()), rule,
+                    settings.max_detections);
   }
-  Candidates detections;
-  for (const uint32_t rank : kept) detections.push_back(ranked[rank]);
-  return detections;
+  for (const uint32_t rank : kept) found.detections.push_back(ranked[rank]);
+  return found;
 }
 
 }  // namespace
 
-std::vector<int> detect(const Predictions& predictions, const DetectSettings& settings,
-                        const Reserve<float>& reserve) {
-  std::vector<Candidates> detections(predictions.images);
-  parallel_for(predictions.images, thread_count(), [&](int64_t image, int) {
-    detections[image] = detect_image(predictions, image, settings);
-  });
+Detected detect(const Predictions& predictions, const DetectSettings& settings,
+                const Reserve<float>& reserve, const Reserve<int64_t>& reserve_rows) {
+  std::vector<Found> found(predictions.images);
+  with_shape(predictions.format, settings.iou_threshold,
+             [&](auto shape, auto rule, double deviations) {
+               parallel_for(predictions.images, thread_count(), [&](int64_t image, int) {
+                 found[image] =
+                     detect_image<decltype(shape)>(predictions, image, settings, rule, deviations);
+               });
+             });
 
-  std::vector<int> counts;
-  for (const Candidates& own : detections) counts.push_back(static_cast<int>(own.size()));
-  float* out = reserve(std::accumulate(counts.begin(), counts.end(), int64_t{0}));
+  Detected detected{{}, 0, have_had_their_sigmoid(predictions)};
+  for (const Found& own : found) {
+    detected.counts.push_back(static_cast<int>(own.detections.size()));
+    detected.best_score = std::max(detected.best_score, own.best_score);
+  }
+  const int64_t total = std::accumulate(detected.counts.begin(), detected.counts.end(), int64_t{0});
+  float* out = reserve(total);
+  int64_t* rows = reserve_rows ? reserve_rows(total) : nullptr;
   for (int64_t image = 0; image < predictions.images; ++image) {
-    for (const Candidate& candidate : detections[image]) {
+    for (const Candidate& candidate : found[image].detections) {
       write_detection(predictions.slabs.data(), predictions.format, image, candidate, out);
       out += kDetectionColumns + predictions.format.masks;
+      if (rows) *rows++ = candidate.row;
     }
   }
-  return counts;
+  return detected;
 }
 
 }  // namespace lagfast

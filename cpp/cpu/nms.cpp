@@ -30,39 +30,50 @@ std::vector<int32_t> narrow_labels(const int64_t* labels, uint32_t count) {
   return narrow;
 }
 
-template <class T, class Score>
-auto best_first(const Box<T>* boxes, const Score* scores, uint32_t count) {
+template <class Score>
+auto best_first(const Score* scores, uint32_t count) {
   std::vector<Keyed<decltype(descending_key(Score{}))>> order(count);
-  const auto usable = [&](uint32_t i) { return is_finite(scores[i]) & is_finite(boxes[i]); };
   uint32_t finite = 0;
   for (uint32_t i = 0; i < count; ++i) {
     order[i].key = descending_key(scores[i]);
     order[i].index = i;
+    finite += is_finite(scores[i]);
   }
-  // Counted apart, and removed only if need be, so that these loops vectorise.
-  for (uint32_t i = 0; i < count; ++i) finite += usable(i);
+  // Counted first, and removed only if need be, so that the loop vectorises.
   if (finite < count) {
-    const auto unusable = [&](const auto& item) { return !usable(item.index); };
+    const auto unusable = [&](const auto& item) { return !is_finite(scores[item.index]); };
     order.erase(std::remove_if(order.begin(), order.end(), unusable), order.end());
   }
   radix_sort(order, [](const auto& item) { return item.key; });
   return order;
 }
 
-template <class T, class Score>
-void typed_nms(const Box<T>* boxes, const Score* scores, const ScoredBoxes& input, double threshold,
+template <class Rows, class Score>
+void typed_nms(Rows rows, const Score* scores, const ScoredBoxes& input, double threshold,
                const Reserve<int64_t>& reserve) {
-  const auto order = best_first(boxes, scores, static_cast<uint32_t>(input.count));
-  const auto count = static_cast<uint32_t>(order.size());
-  const std::unique_ptr<Box<T>[]> sorted(new Box<T>[count]);
-  for (uint32_t rank = 0; rank < count; ++rank) sorted[rank] = boxes[order[rank].index];
+  using Shape = typename Rows::Shape;
+  const auto given = static_cast<uint32_t>(input.boxes.count);
+  auto order = best_first(scores, given);
+  const std::unique_ptr<Shape[]> shapes(new Shape[order.size()]);
+  uint32_t count = static_cast<uint32_t>(order.size()), finite = 0;
+  for (uint32_t rank = 0; rank < count; ++rank) shapes[rank] = shape_at(rows, order[rank].index);
+  for (uint32_t rank = 0; rank < count; ++rank) finite += is_finite(shapes[rank]);
+  if (finite < count) {
+    count = 0;
+    for (size_t rank = 0; rank < order.size(); ++rank) {
+      if (!is_finite(shapes[rank])) continue;
+      shapes[count] = shapes[rank];
+      order[count++] = order[rank];
+    }
+  }
+
   std::vector<int32_t> labels(count);
   if (input.labels) {
-    const auto narrow = narrow_labels(input.labels, static_cast<uint32_t>(input.count));
+    const auto narrow = narrow_labels(input.labels, given);
     for (uint32_t rank = 0; rank < count; ++rank) labels[rank] = narrow[order[rank].index];
   }
   const std::vector<uint32_t> kept =
-      suppress<T>({sorted.get(), labels.data(), count}, threshold, count);
+      suppress(shapes.get(), labels.data(), count, rule_for(rows, threshold), count);
   int64_t* out = reserve(static_cast<int64_t>(kept.size()));
   for (const uint32_t rank : kept) *out++ = order[rank].index;
 }
@@ -70,9 +81,8 @@ void typed_nms(const Box<T>* boxes, const Score* scores, const ScoredBoxes& inpu
 }  // namespace
 
 void nms(const ScoredBoxes& input, double threshold, const Reserve<int64_t>& reserve) {
-  with_types(input, [&](auto* boxes, auto* scores) {
-    typed_nms(boxes, scores, input, threshold, reserve);
-  });
+  with_types(input,
+             [&](auto rows, auto* scores) { typed_nms(rows, scores, input, threshold, reserve); });
 }
 
 }  // namespace lagfast

@@ -1,4 +1,4 @@
-// Cuts one image's rows into tasks.
+// Walks the rows of predictions.
 #pragma once
 
 #include <algorithm>
@@ -31,6 +31,21 @@ inline std::vector<RowRun> row_runs(const Predictions& predictions) {
     }
   }
   return runs;
+}
+
+// On real logits, the first row or so settles it.
+inline bool have_had_their_sigmoid(const Predictions& predictions) {
+  unsigned evidence = 0;
+  for (const Slab& slab : predictions.slabs) {
+    if (!is_raw(slab)) return false;
+    for (int64_t image = 0; image < predictions.images; ++image) {
+      for (int row = 0; row < slab.rows; ++row) {
+        evidence |= evidence_of(stored(slab, image, row, kObjectness));
+        if (evidence & kLikeLogit) return false;
+      }
+    }
+  }
+  return evidence == kLikeProbability;
 }
 
 }  // namespace lagfast

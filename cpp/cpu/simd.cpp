@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <stdexcept>
-#include <tuple>
 
 #if defined(LAGFAST_X86) && defined(_MSC_VER)
 #include <immintrin.h>
@@ -11,12 +10,12 @@
 
 namespace lagfast {
 
-#define LAGFAST_DECLARE_LEVEL(name)                     \
-  namespace name {                                      \
-  extern const AnchorLeaves kAnchorLeaves;              \
-  extern const DecodingLeaves kDecodingLeaves;          \
-  extern const SuppressionLeaves<float> kFloatLeaves;   \
-  extern const SuppressionLeaves<double> kDoubleLeaves; \
+#define LAGFAST_DECLARE_LEVEL(name)            \
+  namespace name {                             \
+  extern const AnchorLeaves kAnchorLeaves;     \
+  extern const DecodingLeaves kDecodingLeaves; \
+  extern const AllIouLeaves kIouLeaves;        \
+  extern const ShapeLeaves kShapeLeaves;       \
   }
 LAGFAST_DECLARE_LEVEL(baseline)
 LAGFAST_DECLARE_LEVEL(avx2)
@@ -28,14 +27,13 @@ struct Level {
   const char* name;
   const AnchorLeaves* anchors;
   const DecodingLeaves* decoding;
-  std::tuple<const SuppressionLeaves<float>*, const SuppressionLeaves<double>*> suppression;
+  const AllIouLeaves* iou;
+  const ShapeLeaves* shapes;
 };
 
-#define LAGFAST_LEVEL(name)                                \
-  Level {                                                  \
-    #name, &name::kAnchorLeaves, &name::kDecodingLeaves, { \
-      &name::kFloatLeaves, &name::kDoubleLeaves            \
-    }                                                      \
+#define LAGFAST_LEVEL(name)                                                                     \
+  Level {                                                                                       \
+    #name, &name::kAnchorLeaves, &name::kDecodingLeaves, &name::kIouLeaves, &name::kShapeLeaves \
   }
 
 constexpr Level kLevels[] = {
@@ -89,12 +87,8 @@ const AnchorLeaves& anchor_leaves() { return *current.load()->anchors; }
 
 const DecodingLeaves& decoding_leaves() { return *current.load()->decoding; }
 
-template <class T>
-const SuppressionLeaves<T>& suppression_leaves() {
-  return *std::get<const SuppressionLeaves<T>*>(current.load()->suppression);
-}
+const AllIouLeaves& iou_leaves() { return *current.load()->iou; }
 
-template const SuppressionLeaves<float>& suppression_leaves();
-template const SuppressionLeaves<double>& suppression_leaves();
+const ShapeLeaves& shape_leaves() { return *current.load()->shapes; }
 
 }  // namespace lagfast

@@ -6,6 +6,7 @@
 
 #include "cpu/leaves/anchors.h"
 #include "cpu/leaves/decoding.h"
+#include "cpu/leaves/iou.h"
 #include "cpu/leaves/suppression.h"
 
 namespace lagfast {
@@ -16,7 +17,7 @@ void set_simd_level(const std::string& name);
 
 const AnchorLeaves& anchor_leaves();
 const DecodingLeaves& decoding_leaves();
-template <class T>
-const SuppressionLeaves<T>& suppression_leaves();
+const AllIouLeaves& iou_leaves();
+const ShapeLeaves& shape_leaves();
 
 }  // namespace lagfast

@@ -1,4 +1,4 @@
-// The greedy pass that nms and detect share.
+// The pass that nms and detect share.
 #pragma once
 
 #include <numeric>
@@ -11,34 +11,43 @@
 
 namespace lagfast {
 
-// Returns the positions of the first `limit` that survive.
 // A grid of the kept boxes costs nothing to build and suits most scenes. Where it proves crowded,
 // a tree, which suits all, starts again.
-template <class T>
-std::vector<uint32_t> suppress(Ranked<T> ranked, double threshold, int64_t limit) {
-  const SuppressionLeaves<T>& leaves = suppression_leaves<T>();
-  const uint32_t count = ranked.count;
+template <class Shape>
+int64_t keep_survivors(const Contest<Shape>& contest, int64_t limit, uint32_t* kept) {
+  const SuppressionLeaves<Shape>& leaves = shape_leaves();
+  if constexpr (Kind<Shape>::kGreedy) {
+    const BoxGrid grid(contest.ranked, !Kind<Shape>::kIsItsBounds);
+    const int64_t done = leaves.keep_in_grid(contest, grid.view(), limit, kept);
+    if (done >= 0) return done;
+  }
+  constexpr uint32_t kBetweenPolls = 256;
+  const BoxTree tree(contest.ranked);
+  const uint32_t count = contest.ranked.count;
+  int64_t done = 0;
+  for (uint32_t begin = 0; begin < count && done < limit; begin += kBetweenPolls) {
+    poll_interrupt();
+    const uint32_t end = std::min(count, begin + kBetweenPolls);
+    done += leaves.keep_in_tree(contest, tree.view(), begin, end, limit - done, kept + done);
+  }
+  return done;
+}
+
+// For finite shapes, best first. Returns the positions of the first `limit` that survive.
+template <class Shape>
+std::vector<uint32_t> suppress(const Shape* shapes, const int32_t* labels, uint32_t count,
+                               Rule<RealOf<Shape>> rule, int64_t limit) {
   limit = std::min<int64_t>(limit, count);
   std::vector<uint32_t> kept(limit);
-
-  if (threshold >= 1 || limit == 0) {
+  if (rule.cutoff >= 1 || limit == 0) {
     std::iota(kept.begin(), kept.end(), 0);
+  } else if constexpr (Kind<Shape>::kIsItsBounds) {
+    kept.resize(keep_survivors<Shape>({shapes, {shapes, labels, count}, rule}, limit, kept.data()));
   } else {
-    const Tolerance<T> tolerance = leaves.tolerance(ranked, cutoff_for<T>(threshold));
-    int64_t done =
-        leaves.keep_in_grid(BoxGrid<T>(ranked).view(), tolerance, ranked, limit, kept.data());
-    if (done < 0) {
-      constexpr uint32_t kBetweenPolls = 2048;
-      const BoxTree<T> tree(ranked, tolerance);
-      done = 0;
-      for (uint32_t begin = 0; begin < count && done < limit; begin += kBetweenPolls) {
-        poll_interrupt();
-        done += leaves.keep_in_tree(tree.view(), tree.places(), begin,
-                                    std::min(count, begin + kBetweenPolls), limit - done,
-                                    kept.data() + done);
-      }
-    }
-    kept.resize(done);
+    const std::unique_ptr<Box<double>[]> bounds(new Box<double>[count]);
+    for (uint32_t i = 0; i < count; ++i) bounds[i] = bounds_of(shapes[i]);
+    kept.resize(
+        keep_survivors<Shape>({shapes, {bounds.get(), labels, count}, rule}, limit, kept.data()));
   }
   return kept;
 }

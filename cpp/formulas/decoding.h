@@ -22,6 +22,8 @@ struct RowFormat {
   int classes, masks;
   bool has_objectness;
   bool exponential_size;  // YOLOv3 and v4, as against v5
+  bool ignores_class;     // YOLOv7 with one class: the score is objectness alone
+  bool rotated;           // the last channel is an angle, and boxes stay as centre and size
 };
 
 constexpr int kObjectness = 4;

@@ -2,7 +2,7 @@
 // children, and the child with which the whole set is fittest takes its place.
 #pragma once
 
-#include "formulas/rotation.h"
+#include "formulas/rotated_ratio.h"
 
 namespace lagfast {
 

@@ -1,7 +1,7 @@
 // Which layers a box belongs to, and which cell of the summary it falls in.
 #pragma once
 
-#include "formulas/rotation.h"
+#include "formulas/rotated_ratio.h"
 
 namespace lagfast {
 
@@ -58,6 +58,13 @@ LAGFAST_FORMULA uint64_t cell_key(SizePoint point, int band, SizeGrid grid) {
   const int shift = kMantissaBits - grid.bits;
   return static_cast<uint64_t>(band) << 48 | static_cast<uint64_t>(point.w >> shift) << 24 |
          point.h >> shift;
+}
+
+// The least point of a cell.
+LAGFAST_FORMULA SizePoint corner_of_key(uint64_t key, SizeGrid grid) {
+  const int shift = kMantissaBits - grid.bits;
+  return {static_cast<uint32_t>(key >> 24 & 0xFFFFFF) << shift,
+          static_cast<uint32_t>(key & 0xFFFFFF) << shift};
 }
 
 LAGFAST_FORMULA int band_of_key(uint64_t key) { return static_cast<int>(key >> 48); }

@@ -15,7 +15,7 @@ struct Predictions {
   int rows() const { return slabs.empty() ? 0 : slabs.back().first_row + slabs.back().rows; }
 };
 
-// Every slab is raw.
-void decode(const Predictions& predictions, float* rows /* (images, rows, channels) */);
+// Every slab is raw. Returns whether the heads have had their sigmoid, if that can be told at once.
+bool decode(const Predictions& predictions, float* rows /* (images, rows, channels) */);
 
 }  // namespace lagfast

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "formulas/tree_keys.h"
 #include "support/radix_sort.h"
 
 namespace lagfast {

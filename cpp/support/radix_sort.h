@@ -39,17 +39,4 @@ void radix_sort(std::vector<Item>& items, const KeyOf& key_of) {
   }
 }
 
-// Interleaves the bits of two numbers, so that points close in the plane mostly sort close
-// together.
-inline uint64_t morton_code(uint32_t x, uint32_t y) {
-  const auto spread = [](uint64_t bits) {
-    bits = (bits | bits << 16) & 0x0000FFFF0000FFFFu;
-    bits = (bits | bits << 8) & 0x00FF00FF00FF00FFu;
-    bits = (bits | bits << 4) & 0x0F0F0F0F0F0F0F0Fu;
-    bits = (bits | bits << 2) & 0x3333333333333333u;
-    return (bits | bits << 1) & 0x5555555555555555u;
-  };
-  return spread(x) << 1 | spread(y);
-}
-
 }  // namespace lagfast

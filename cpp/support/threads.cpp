@@ -25,16 +25,34 @@ struct Job {
   std::exception_ptr failure{};
 
   void work(int worker) noexcept {
-    try {
+    attempt([&] {
       for (int64_t index = next++; index < tasks && !failed; index = next++) {
         task(index, worker);
-        if (worker == 0) poll_interrupt();
+        poll_interrupt();
       }
+    });
+  }
+
+  template <class Step>
+  void attempt(const Step& step) noexcept {
+    try {
+      step();
     } catch (...) {
       if (!failed.exchange(true)) failure = std::current_exception();
     }
   }
 };
+
+// Only the caller hears of Ctrl-C. A helper in a long task learns of it from the job.
+void help_with(Job& job, int worker) {
+  struct Abandoned {};
+  static thread_local const Job* helped;
+  helped = &job;
+  const InterruptScope abandonable([] {
+    if (helped->failed) throw Abandoned{};
+  });
+  job.work(worker);
+}
 
 // Waking a thread takes as long as a small job, so look out for a moment before sleeping.
 template <class Condition>
@@ -62,15 +80,18 @@ class Pool {
     }
     const auto all_left = [&] { return working_ == 0; };
     spin_briefly(all_left);
-    {
-      std::unique_lock lock(mutex_);
-      left_.wait(lock, all_left);
-    }
+    while (!wait_briefly(all_left)) job.attempt(poll_interrupt);
     taken_ = false;
     return true;
   }
 
  private:
+  template <class Condition>
+  bool wait_briefly(const Condition& done) {
+    std::unique_lock lock(mutex_);
+    return left_.wait_for(lock, std::chrono::milliseconds(50), done);
+  }
+
   void hire(int helpers) noexcept {
     try {
       for (; hired_ < helpers; ++hired_) std::thread([this] { serve(); }).detach();
@@ -89,7 +110,7 @@ class Pool {
       Job& job = *job_;
       ++working_;
       lock.unlock();
-      job.work(worker);
+      help_with(job, worker);
       lock.lock();
       if (--working_ == 0) left_.notify_one();
     }

@@ -11,6 +11,7 @@ from ._datasets import load_labels
 from ._datasets.labels import Labels
 from ._inference.box_ops import batched_nms, box_iou, nms
 from ._inference.detect import decode, detect, non_max_suppression
+from ._inference.merge import merge_tiles
 from ._info import info
 
 __version__ = "0.2.0"
@@ -33,6 +34,7 @@ __all__ = [
     "kmeans_anchors",
     "layered_anchors",
     "load_labels",
+    "merge_tiles",
     "nms",
     "non_max_suppression",
     "ratio_kmeans",

@@ -1,6 +1,6 @@
 """The compiled engine. It trusts its arguments: call it only through the checked wrappers.
 
-`lagfast._cuda` has the same ops, on CuPy arrays.
+`lagfast._cuda` has the same ops, on GPU arrays.
 """
 
 from collections.abc import Sequence
@@ -32,9 +32,17 @@ class RowFormat:
     classes: int
     has_objectness: bool
     def __init__(
-        self, *, classes: int, masks: int, has_objectness: bool, exponential_size: bool
+        self,
+        *,
+        classes: int,
+        masks: int,
+        has_objectness: bool,
+        exponential_size: bool = ...,
+        ignores_class: bool = ...,
+        rotated: bool = ...,
     ) -> None: ...
 
+def trees_built() -> int: ...
 def simd_levels() -> list[str]: ...
 def set_simd_level(name: str, /) -> None: ...
 def set_thread_count(count: int, /) -> None: ...
@@ -64,11 +72,14 @@ def search(
 def tally(
     boxes: _Array, diagonals: Sequence[float], layers: _Layers, metric: str, threshold: float, /
 ) -> tuple[list[tuple[int, int, int, float, float]], list[tuple[float, int, list[int]]]]: ...
-def box_iou(rows: _Array, columns: _Array, is_double: bool, /) -> _Array: ...
+def box_iou(
+    rows: _Array, columns: _Array, fmt: str, is_double: bool, shape: Sequence[int], /
+) -> _Array: ...
 def nms(
     boxes: _Array,
     scores: _Array,
     labels: _Array | None,
+    fmt: str,
     double_boxes: bool,
     double_scores: bool,
     threshold: float,
@@ -76,7 +87,7 @@ def nms(
 ) -> _Array: ...
 def decode(
     arrays: list[_Array], levels: Sequence[Level], format: RowFormat, images: int, /
-) -> _Array: ...
+) -> tuple[_Array, bool]: ...
 def detect(
     arrays: list[_Array],
     levels: Sequence[Level],
@@ -88,5 +99,9 @@ def detect(
     agnostic: bool,
     wanted: Sequence[int],
     max_detections: int,
+    with_rows: bool,
     /,
-) -> tuple[_Array, list[int]]: ...
+) -> tuple[_Array, _Array | None, list[int], float, bool]: ...
+def merge_tiles(
+    detections: _Array, counts: _Array, windows: _Array, threshold: float, agnostic: bool, /
+) -> _Array: ...

@@ -20,5 +20,5 @@ def info() -> dict[str, Any]:
         "simd_available": _core.simd_levels(),
         "threads": setup.threads,
         "gpus": gpu.names(),
-        "cuda_missing": list(gpu.missing()),
+        "cuda_missing": gpu.missing(),
     }

@@ -84,3 +84,52 @@ print(set(sys.modules) & {"torch", "cupy", "yaml", "msgspec", "imagesize", "rich
 """
     )
     assert result.stdout.strip() == "set()", result.stderr
+
+
+@posix_only
+def test_ctrl_c_reaches_the_pools_threads():
+    # The caller finishes the empty image at once. The other image takes a helper minutes.
+    result = run_python(
+        PRELUDE
+        + """
+rows = np.zeros((2, 2_000_000, 6), np.float32)
+low, high = (0, 0, 100, 100, 1, 0.5), (99, 99, 200, 200, 1, 1)
+rows[1] = np.random.default_rng(0).uniform(low, high, rows.shape[1:])
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Timer(2, os.kill, [os.getpid(), signal.SIGINT]).start()
+try:
+    lagfast.non_max_suppression(rows, iou_thres=0.99, max_det=10**9)
+except KeyboardInterrupt:
+    print("stopped")
+""",
+        LAGFAST_NUM_THREADS="2",
+    )
+    assert result.stdout.strip() == "stopped", result.stderr
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "layered_anchors(boxes, generations=10**9)",
+        "nms(np.c_[boxes, boxes + 9][:999], boxes[:999, 0], 0.5)",
+        "non_max_suppression(np.ones((9, 99, 6)))",
+    ],
+)
+def test_a_program_may_end_while_a_daemon_thread_is_in_a_call(call):
+    result = run_python(
+        PRELUDE
+        + f"""
+import time
+class SlowToGo:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.2)
+def work():
+    while True:
+        lagfast.{call}
+for _ in range(3):
+    threading.Thread(target=work, daemon=True).start()
+sys.modules["lingering"] = SlowToGo()
+time.sleep(0.1)
+"""
+    )
+    assert (result.returncode, result.stderr) == (0, "")

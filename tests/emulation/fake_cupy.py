@@ -23,10 +23,6 @@ class Stream:
     def __init__(self, ptr=0):
         self.ptr = ptr
 
-    @classmethod
-    def from_external(cls, stream):
-        return cls(stream.__cuda_stream__()[1])
-
     def __enter__(self):
         _streams.append(self)
         return self
@@ -35,8 +31,7 @@ class Stream:
         _streams.pop()
 
 
-Stream.null = Stream()
-_streams = [Stream.null]
+_streams = [Stream()]
 
 
 def _on_device(function):
@@ -82,7 +77,6 @@ class ndarray:
     __truediv__ = _on_device(np.divide)
     astype = _on_device(np.ndarray.astype)
     reshape = _on_device(np.ndarray.reshape)
-    view = _on_device(np.ndarray.view)
 
 
 subtract = _on_device(np.subtract)
@@ -104,16 +98,9 @@ def empty(shape, dtype):
     return ndarray(values)
 
 
-def _alloc(size):
-    memory = empty(size, np.uint8)
-    return SimpleNamespace(ptr=memory.data.ptr, memory=memory)
-
-
 cuda = SimpleNamespace(
     Device=Device,
     Stream=Stream,
-    alloc=_alloc,
     get_current_stream=lambda: _streams[-1],
     memory=SimpleNamespace(OutOfMemoryError=type("OutOfMemoryError", (MemoryError,), {})),
-    runtime=SimpleNamespace(getDeviceProperties=lambda index: {"name": b"Emulated GPU"}),
 )

@@ -49,6 +49,14 @@ Warp warps[kMaxThreads / kWarp];
 bool any_flag, barrier_result;
 unsigned finished;
 
+std::vector<uint64_t> shared_words;
+
+struct Upload {
+  const char* source;
+  std::vector<char> bytes;
+};
+thread_local std::vector<Upload> uploads;
+
 void yield() { switch_to(scheduler, fibers[threadIdx.x]); }
 
 void release(std::vector<unsigned>& threads) {
@@ -109,6 +117,10 @@ cudaError_t run_grid(const cudaLaunchConfig_t& config, const std::function<void(
     return cudaErrorInvalidConfiguration;
   }
   current_kernel = &kernel;
+  emulation_log.launches += 1;
+  emulation_log.blocks += gridDim.x;
+  emulation_log.most_blocks = std::max<int64_t>(emulation_log.most_blocks, gridDim.x);
+  shared_words = std::vector<uint64_t>((config.dynamicSmemBytes + 7) / 8, 0xA5A5A5A5A5A5A5A5u);
   while (stacks.size() < blockDim.x) add_fiber();
 
   std::vector<unsigned> blocks(gridDim.x);
@@ -122,6 +134,27 @@ cudaError_t run_grid(const cudaLaunchConfig_t& config, const std::function<void(
     return cudaErrorLaunchFailure;
   }
   return call(config.stream);
+}
+
+void begin_upload(const void* from, size_t bytes) {
+  const char* source = static_cast<const char*>(from);
+  uploads.push_back({source, {source, source + bytes}});
+  emulation_log.uploads_in_flight += 1;
+}
+
+cudaError_t end_uploads() {
+  const bool intact = std::all_of(uploads.begin(), uploads.end(), [](const Upload& upload) {
+    return std::equal(upload.bytes.begin(), upload.bytes.end(), upload.source);
+  });
+  emulation_log.uploads_in_flight -= static_cast<int64_t>(uploads.size());
+  uploads.clear();
+  return intact ? cudaSuccess : cudaErrorInvalidConfiguration;
+}
+
+void* dynamic_shared() { return shared_words.data(); }
+
+bool is_shared(const void* address) {
+  return address >= shared_words.data() && address < shared_words.data() + shared_words.size();
 }
 
 bool block_barrier(bool flag) {

@@ -6,8 +6,10 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
 import lagfast
+from lagfast import _core
 from support import detection_reference as reference
 from support.peers import peer
+from support.scenes import KINDS, scene_of
 
 thresholds = st.sampled_from([0, 0.2, 0.25, 1 / 3, 0.45, 0.5, 0.6, 0.75, 1])
 
@@ -48,33 +50,6 @@ def test_matches_torchvision(engine):
     check()
 
 
-def scene_of(kind, count=2600):
-    """Large enough to fill a grid; several kinds crowd it, and so reach the tree."""
-    rng = np.random.default_rng(0)
-    centres, sizes = rng.uniform(0, 500, (count, 2)), rng.uniform(8, 40, (count, 2))
-    if kind == "one spot":
-        centres /= 200
-        sizes = 10 ** rng.uniform(0, 3, (count, 2))
-    elif kind == "four decades":
-        sizes = 10 ** rng.uniform(-1, 3, (count, 1)) * sizes / 20
-    elif kind == "crossing slivers":
-        sizes = rng.permuted(sizes * (30, 0.05), axis=1)
-    elif kind == "giant and far":
-        centres[:3], sizes[:3] = [[0, 0], [1e9, -1e9], [0, 0]], [[1e7, 1e7], [1e4, 1e4], [6e38, 9]]
-    elif kind == "two towns":
-        centres[::2] += 3e6
-    elif kind == "a line":
-        centres *= (10, 0)
-    elif kind == "whole pixels":
-        centres, sizes = centres // 8, sizes // 8 * 2 - 2
-    elif kind == "underflowing":
-        centres, sizes = centres * 3e-23, sizes * 3e-23
-    boxes = np.c_[centres - sizes / 2, centres + sizes / 2].astype(np.float32)
-    return boxes, rng.random(count).round(3).astype(np.float32), rng.integers(0, 3, count)
-
-
-KINDS = ["spread", "one spot", "four decades", "crossing slivers", "giant and far", "two towns"]
-KINDS += ["a line", "whole pixels", "underflowing"]
 _expected = {}
 
 
@@ -101,10 +76,28 @@ def test_a_chain_in_which_each_box_decides_the_next(engine):
     assert engine.nms(boxes, -left, 0.5).tolist() == list(range(0, 1500, 2))
 
 
-@pytest.mark.parametrize(("dtype", "kept"), [("f2", [0]), ("f4", [0]), ("i4", [0]), ("f8", [0, 1])])
+@pytest.mark.parametrize(
+    ("dtype", "kept"), [("f2", [0]), ("f4", [0]), ("i2", [0]), ("i4", [0, 1]), ("f8", [0, 1])]
+)
 def test_an_iou_of_three_fifths_at_point_six(engine, dtype, kept):
     boxes = np.array([[0, 0, 500, 400], [0, 0, 300, 400]], dtype)
     assert engine.nms(boxes, np.array([2, 1], dtype), 0.6).tolist() == kept
+
+
+def test_lists_and_wide_integers_are_not_rounded():
+    longitudes = [[151.200001, 33.800001, 151.200003, 33.800003]] * 2
+    assert lagfast.nms(longitudes, [2, 1], 0.5).tolist() == [0]
+    for dtype in ("i4", "u4", "i8"):
+        boxes = np.array([[0, 0, 2, 2], [0, 0, 2, 1]], dtype) + 50_000_001
+        assert lagfast.box_iou(boxes, boxes)[0].tolist() == [1, 0.5]
+
+
+@pytest.mark.parametrize("kind", ["spread", "one spot", "four decades"])
+def test_crowded_scenes_reach_the_tree(kind):
+    boxes, scores, _ = scene_of(kind)
+    before = _core.trees_built()
+    lagfast.nms(boxes, scores, 0.8)
+    assert _core.trees_built() - before == (kind != "spread")
 
 
 def test_scores_keep_their_own_precision(engine):

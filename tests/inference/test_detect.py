@@ -237,3 +237,49 @@ def test_real_heads(engine, name):
     alike = np.isclose(found[:, None], expected, rtol=1e-5, atol=1e-3).all(2).any(1)
     # The peer's class shift and unstable ties change a row or so.
     assert len(found) == len(expected) and (~alike).sum() <= 2
+
+
+def test_yolov7_scores_a_single_class_by_objectness(engine):
+    heads = random_heads(classes=1)
+    rows = lagfast.decode(heads, ANCHORS, STRIDES, style="yolov7")
+    found = engine.detect(heads, ANCHORS, STRIDES, style="yolov7")
+    assert_same(engine.non_max_suppression(rows, layout="yolov7"), found)
+    rows[..., 5] = 1
+    assert_same(found, [reference.detections(image) for image in rows])
+    several = [
+        engine.detect(random_heads(), ANCHORS, STRIDES, style=s) for s in ("yolov5", "yolov7")
+    ]
+    assert_same(*several)
+
+
+@pytest.mark.parametrize("conf_thres", [0.25, 0.9])
+def test_heads_that_have_had_their_sigmoid_are_refused(engine, conf_thres):
+    heads = [1 / (1 + np.exp(-head)) for head in random_heads()]
+    with pytest.raises(ValueError, match="had their sigmoid"):
+        engine.detect(heads, ANCHORS, STRIDES, style="yolov5", conf_thres=conf_thres)
+    with pytest.raises(ValueError, match="had their sigmoid"):
+        lagfast.decode(heads, ANCHORS, STRIDES, style="yolov5")
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1", "i4"])
+def test_quantised_heads_are_refused(engine, dtype):
+    heads = [np.abs(head).astype(dtype) for head in random_heads()]
+    with pytest.raises(ValueError, match=r"heads\[0\] holds .*dequantise"):
+        engine.detect(heads, ANCHORS, STRIDES, style="yolov5")
+
+
+def test_the_wrong_layout_is_refused(engine):
+    rows = lagfast.decode(random_heads(), ANCHORS, STRIDES, style="yolov5")
+    with pytest.raises(ValueError, match='layout="yolov5"'):
+        engine.non_max_suppression(rows, layout="yolov8")
+    with pytest.raises(ValueError, match='pass layout="yolov8"'):
+        engine.non_max_suppression(np.delete(rows, 4, axis=2).transpose(0, 2, 1))
+    with pytest.raises(ValueError, match="logits or quantised"):
+        engine.non_max_suppression((rows * 255).clip(0, 255).astype(np.uint8))
+
+
+def test_anchors_that_change_in_place_are_read_again():
+    anchors, head = np.float32([[[10, 20]]]), np.zeros((1, 6, 1, 1), np.float32)
+    for _ in range(2):
+        anchors *= 2
+        assert_array_equal(lagfast.decode([head], anchors, [8], style="yolov3")[..., 2:4], anchors)

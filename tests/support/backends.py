@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import lagfast
+import lagfast.ultralytics
 from emulation import fake_cupy
 from lagfast import _core
 from lagfast._base import gpu
@@ -43,14 +44,18 @@ def cpu(simd, threads):
 class OnDevice:
     """`lagfast`, with NumPy arguments moved to the GPU first, and array results moved back."""
 
-    def __init__(self, cupy):
-        self.cupy = cupy
+    def __init__(self, cupy, module=lagfast):
+        self.cupy, self._module = cupy, module
+
+    @property
+    def ultralytics(self):
+        return OnDevice(self.cupy, lagfast.ultralytics)
 
     def __getattr__(self, name):
         def call(data, *arguments, **options):
             assert isinstance(data[0] if isinstance(data, list) else data, np.ndarray)
             moved = map(self._there, (data, *arguments))
-            return self._back(getattr(lagfast, name)(*moved, **options))
+            return self._back(getattr(self._module, name)(*moved, **options))
 
         return call
 
@@ -61,9 +66,14 @@ class OnDevice:
 
     def _back(self, value):
         assert not isinstance(value, np.ndarray), "a result came back on the host"
-        if isinstance(value, list):
+        if isinstance(value, (list, tuple)):
             return list(map(self._back, value))
         return value.get() if isinstance(value, self.cupy.ndarray) else value
+
+
+def _forget_gpus():
+    for cached in (gpu._engine_problem, gpu._cupy_problem, gpu._probe):
+        cached.cache_clear()
 
 
 @contextmanager
@@ -72,11 +82,11 @@ def with_modules(replacements):
     with pytest.MonkeyPatch.context() as patch:
         for name, module in replacements.items():
             patch.setitem(sys.modules, name, module)
-        gpu.missing.cache_clear()
+        _forget_gpus()
         try:
             yield
         finally:
-            gpu.missing.cache_clear()
+            _forget_gpus()
 
 
 @contextmanager

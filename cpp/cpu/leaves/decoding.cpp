@@ -97,7 +97,9 @@ int64_t candidates_from(const Slab& slab, RowFormat format, Selection selection,
     const float score = class_score(raw, value, objectness[i]);
     if (scan_class(scans[i], selection, label, score)) emit(i, label, score);
   };
-  if (row_step == 1 && opened > count / 8) {
+  if (format.ignores_class) {
+    for (int k = 0; k < opened; ++k) scans[open[k]] = scan_without_classes(objectness[open[k]]);
+  } else if (row_step == 1 && opened > count / 8) {
     // Planes with many open rows are best read as they lie.
     for (int label = 0; label < format.classes; ++label) {
       for_each_above(

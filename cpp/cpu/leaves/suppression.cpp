@@ -6,27 +6,37 @@
 namespace lagfast::LAGFAST_SIMD_LEVEL {
 namespace {
 
-template <class T>
-LAGFAST_FORMULA uint32_t clashes(const Bucket<T>& bucket, Box<T> box, int32_t label, T cutoff) {
-  return lanes_where([&](int i) {
-    return (iou_of(box, box_at(bucket, i)) > cutoff) & (bucket.label[i] == label);
-  });
+// The lanes that may clash with a box. For upright boxes, those that do.
+template <class Shape, class T>
+LAGFAST_FORMULA uint32_t suspects(const Bucket<T>& bucket, Box<T> box, int32_t label,
+                                  Rule<T> rule) {
+  if constexpr (Kind<Shape>::kIsItsBounds) {
+    return lanes_where([&](int i) {
+      return clash(box, box_at(bucket, i), rule.cutoff) & (bucket.label[i] == label);
+    });
+  } else {
+    const T share = share_for(box, rule);
+    return lanes_where([&](int i) {
+      return in_reach(box, extent_of(box_at(bucket, i)), share) & (bucket.label[i] == label);
+    });
+  }
 }
 
 template <class T>
-Tolerance<T> tolerance(Ranked<T> ranked, T cutoff) {
+struct Sides {
+  T w, h;
+};
+
+template <class T>
+Sides<T> longest_sides(Ranked<T> ranked) {
   // As bits, since an integer maximum vectorises. Positive floats and their bits order alike.
-  int32_t widest = bit_cast<int32_t>(1e-30f), tallest = widest, underflow = 0;
+  int32_t widest = bit_cast<int32_t>(1e-30f), tallest = widest;
   for (int64_t i = 0; i < ranked.count; ++i) {
-    const Box<T>& box = ranked.boxes[i];
-    const T w = box.x2 - box.x1, h = box.y2 - box.y1;
-    widest = greater(widest, bit_cast<int32_t>(static_cast<float>(w)));
-    tallest = greater(tallest, bit_cast<int32_t>(static_cast<float>(h)));
-    underflow |= (lesser(w, h) < 1e-15f) & (lesser(w, h) > 0);
+    const Box<T>& box = ranked.bounds[i];
+    widest = greater(widest, bit_cast<int32_t>(static_cast<float>(box.x2 - box.x1)));
+    tallest = greater(tallest, bit_cast<int32_t>(static_cast<float>(box.y2 - box.y1)));
   }
-  // The margin covers rounding. Where an area may lose digits, any overlap must be looked at.
-  return {cutoff, underflow ? 0 : greater<T>(cutoff * 0.999f - 1e-6f, 0), bit_cast<float>(widest),
-          bit_cast<float>(tallest)};
+  return {bit_cast<float>(widest), bit_cast<float>(tallest)};
 }
 
 template <class T>
@@ -55,6 +65,7 @@ LAGFAST_FORMULA T reach(T side, T longest, T share) {
 template <class T>
 struct GridState {
   BoxGridView<T> grid;
+  Sides<T> longest;
   uint32_t used;
   int64_t budget;  // of buckets to visit
 };
@@ -66,12 +77,12 @@ void open_bucket(GridState<T>& state) {
 }
 
 template <class T>
-void enter(GridState<T>& state, const Tolerance<T>& tolerance, Box<T> box, int32_t label) {
+void enter(GridState<T>& state, Box<T> box, int32_t label, uint32_t member, T share) {
   const BoxGridView<T>& grid = state.grid;
   const T w = box.x2 - box.x1, h = box.y2 - box.y1;
   if (!(w > 0 && h > 0)) return;
-  const T across = reach(w, tolerance.widest, tolerance.least_share);
-  const T down = reach(h, tolerance.tallest, tolerance.least_share);
+  const T across = reach(w, state.longest.w, share);
+  const T down = reach(h, state.longest.h, share);
   const int left = cell_at(grid.x, box.x1 - across), right = cell_at(grid.x, box.x2 + across);
   const int top = cell_at(grid.y, box.y1 - down), bottom = cell_at(grid.y, box.y2 + down);
   for (int y = top; y <= bottom; ++y) {
@@ -86,46 +97,65 @@ void enter(GridState<T>& state, const Tolerance<T>& tolerance, Box<T> box, int32
         grid.links[index].next = state.used;
         open_bucket(state);
       }
-      put(grid.buckets[index], grid.links[index].filled++, box, label);
+      const uint32_t lane = grid.links[index].filled++;
+      put(grid.buckets[index], lane, box, label);
+      if (grid.members) grid.members[size_t{index} * kFanOut + lane] = member;
     }
   }
 }
 
-template <class T>
-int64_t keep_in_grid(const BoxGridView<T>& view, const Tolerance<T>& tolerance, Ranked<T> ranked,
-                     int64_t limit, uint32_t* kept) {
-  // About what a tree would cost.
-  GridState<T> state{view, 0, 16 * static_cast<int64_t>(ranked.count) + 4096};
+// Whether any of the kept boxes in one bucket suppresses box i.
+template <class Shape, class T>
+LAGFAST_FORMULA bool falls_to(const Contest<Shape>& contest, const BoxGridView<T>& grid,
+                              uint32_t bucket, uint32_t i) {
+  uint32_t lanes = suspects<Shape>(grid.buckets[bucket], contest.ranked.bounds[i],
+                                   contest.ranked.labels[i], contest.rule);
+  if constexpr (!Kind<Shape>::kIsItsBounds) {
+    for (; lanes; lanes &= lanes - 1) {
+      const Shape& kept =
+          contest.shapes[grid.members[size_t{bucket} * kFanOut + lowest_lane(lanes)]];
+      if (clash(kept, contest.shapes[i], contest.rule.cutoff)) break;
+    }
+  }
+  return lanes != 0;
+}
+
+template <class Shape, class T>
+int64_t keep_in_grid(const Contest<Shape>& given, const BoxGridView<T>& view, int64_t limit,
+                     uint32_t* kept) {
+  // Copies, which the compiler knows that no store can change.
+  const Contest<Shape> contest = given;
   const BoxGridView<T> grid = view;
-  const T cutoff = tolerance.cutoff;
+  const Ranked<T> ranked = contest.ranked;
+  const int64_t cost_of_a_tree = 16 * static_cast<int64_t>(ranked.count) + 4096;
+  GridState<T> state{view, longest_sides(ranked), 0, cost_of_a_tree};
   for (int cell = 0; cell < grid.x.cells * grid.y.cells; ++cell) open_bucket(state);
 
   constexpr uint32_t kAhead = 32;
   int64_t total = 0;
   for (uint32_t first = 0; first < ranked.count; first += kAhead) {
-    const Box<T>* boxes = ranked.boxes + first;
-    const int32_t* labels = ranked.labels + first;
     const int length = static_cast<int>(lesser(kAhead, ranked.count - first));
     uint32_t cells[kAhead];
-    find_cells(grid, boxes, length, cells);
+    find_cells(grid, ranked.bounds + first, length, cells);
     // Most boxes fall to one kept long ago. Sifting those out has no branch to mispredict, so the
     // tests and their cache misses overlap.
     uint32_t open = 0;
-    for (int i = 0; i < length; ++i) {
-      open |= uint32_t{!clashes(grid.buckets[cells[i]], boxes[i], labels[i], cutoff)} << i;
-    }
+    for (int i = 0; i < length; ++i)
+      open |= uint32_t{!falls_to(contest, grid, cells[i], first + i)} << i;
     for (; open; open &= open - 1) {
-      const int i = lowest_lane(open);
-      uint32_t index = cells[i], suppressed;
+      const uint32_t i = first + lowest_lane(open);
+      uint32_t bucket = cells[i - first];
+      bool suppressed;
       do {
-        suppressed = clashes(grid.buckets[index], boxes[i], labels[i], cutoff);
-        index = grid.links[index].next;
+        suppressed = falls_to(contest, grid, bucket, i);
+        bucket = grid.links[bucket].next;
         --state.budget;
-      } while (index && !suppressed);
+      } while (bucket && !suppressed);
       if (suppressed) continue;
-      kept[total++] = first + i;
+      kept[total++] = i;
       if (total == limit) return total;
-      enter(state, tolerance, boxes[i], labels[i]);
+      enter(state, ranked.bounds[i], ranked.labels[i], i,
+            share_for(ranked.bounds[i], contest.rule));
       if (state.budget < 0) return -1;
     }
     if (state.budget < 0) return -1;
@@ -133,81 +163,113 @@ int64_t keep_in_grid(const BoxGridView<T>& view, const Tolerance<T>& tolerance, 
   return total;
 }
 
-// IoU is at most the shared width over the greater width, and likewise for height. So a child
-// matters only if it shares enough with the box, and holds boxes of a similar size.
 template <class T>
-LAGFAST_FORMULA uint32_t children_in_reach(const TreeNode<T>& node, Box<T> box, int32_t label,
-                                           T share) {
-  const T w = box.x2 - box.x1, h = box.y2 - box.y1;
+struct Query {
+  Box<T> box;
+  int32_t label;
+  T share;
+};
+
+template <class T>
+LAGFAST_FORMULA uint32_t children_in_reach(const TreeNode<T>& node, Query<T> query) {
   return lanes_where([&](int c) {
-    const T across =
-        lesser(lesser(box.x2, node.x2[c]) - greater(box.x1, node.x1[c]), node.max_w[c]);
-    const T down = lesser(lesser(box.y2, node.y2[c]) - greater(box.y1, node.y1[c]), node.max_h[c]);
-    return (across > share * greater(w, node.min_w[c])) &
-           (down > share * greater(h, node.min_h[c])) & (label >= node.min_label[c]) &
-           (label <= node.max_label[c]);
+    const Extent<T> child{{node.x1[c], node.y1[c], node.x2[c], node.y2[c]},
+                          node.min_w[c],
+                          node.max_w[c],
+                          node.min_h[c],
+                          node.max_h[c]};
+    return in_reach(query.box, child, query.share) & (query.label >= node.min_label[c]) &
+           (query.label <= node.max_label[c]);
   });
 }
 
-// Depth first, but with all children of a node tested in a row, so that their latencies overlap.
-template <class T>
-void suppress_under(const BoxTreeView<T>& tree, int level, uint32_t node, uint32_t children,
-                    const Box<T>& query, int32_t label) {
-  const Box<T> box = query;
+// Calls visit(bucket) for each in reach. Depth first, but with all children of a node tested in a
+// row, so that their latencies overlap.
+template <class T, class Visit>
+void visit_under(const BoxTreeView<T>& tree, int level, uint32_t node, uint32_t children,
+                 const Query<T>& query, const Visit& visit) {
   if (level == 0) {
-    const T cutoff = tree.tolerance.cutoff;
-    for (; children; children &= children - 1) {
-      const uint32_t index = node * kFanOut + lowest_lane(children);
-      tree.alive[index] &= static_cast<uint16_t>(~clashes(tree.buckets[index], box, label, cutoff));
-    }
+    for (; children; children &= children - 1) visit(node * kFanOut + lowest_lane(children));
     return;
   }
   uint32_t nodes[kFanOut], reach[kFanOut];
   int count = 0;
   for (; children; children &= children - 1) {
     nodes[count] = node * kFanOut + lowest_lane(children);
-    reach[count] = children_in_reach(tree.levels[level - 1][nodes[count]], box, label,
-                                     tree.tolerance.least_share);
+    reach[count] = children_in_reach(tree.levels[level - 1][nodes[count]], query);
     count += reach[count] != 0;
   }
-  for (int i = 0; i < count; ++i) suppress_under(tree, level - 1, nodes[i], reach[i], query, label);
+  for (int i = 0; i < count; ++i) visit_under(tree, level - 1, nodes[i], reach[i], query, visit);
 }
 
+// Marks a box as settled, and returns whether it was alive.
 template <class T>
-int64_t keep_in_tree(const BoxTreeView<T>& tree, const uint32_t* places, uint32_t begin,
+LAGFAST_FORMULA bool settle(const BoxTreeView<T>& tree, uint32_t place) {
+  uint16_t& alive = tree.alive[place / kFanOut];
+  const uint32_t bit = 1u << place % kFanOut;
+  const bool was_alive = alive & bit;
+  alive &= static_cast<uint16_t>(~bit);
+  return was_alive;
+}
+
+template <class Shape, class T>
+void suppress_around(const Contest<Shape>& contest, const BoxTreeView<T>& tree, uint32_t i) {
+  const Box<T> box = contest.ranked.bounds[i];
+  const int32_t label = contest.ranked.labels[i];
+  const Rule<T> rule = contest.rule;
+  visit_under(tree, tree.depth, 0, 1, Query<T>{box, label, share_for(box, rule)},
+              [&](uint32_t bucket) {
+                if (!tree.alive[bucket]) return;
+                uint32_t fallen =
+                    suspects<Shape>(tree.buckets[bucket], box, label, rule) & tree.alive[bucket];
+                if constexpr (!Kind<Shape>::kIsItsBounds) {
+                  for (uint32_t lanes = fallen; lanes; lanes &= lanes - 1) {
+                    const int lane = lowest_lane(lanes);
+                    const Shape& other = contest.shapes[tree.members[bucket * kFanOut + lane]];
+                    if (!clash(contest.shapes[i], other, rule.cutoff)) fallen &= ~(1u << lane);
+                  }
+                }
+                tree.alive[bucket] &= static_cast<uint16_t>(~fallen);
+              });
+}
+
+template <class Shape, class T>
+int64_t keep_in_tree(const Contest<Shape>& contest, const BoxTreeView<T>& tree, uint32_t begin,
                      uint32_t end, int64_t limit, uint32_t* kept) {
   int64_t count = 0;
   for (uint32_t i = begin; i < end && count < limit; ++i) {
-    const uint32_t bucket = places[i] / kFanOut, lane = places[i] % kFanOut;
-    if (!(tree.alive[bucket] >> lane & 1)) continue;
-    kept[count++] = i;
-    suppress_under(tree, tree.depth, 0, 1, box_at(tree.buckets[bucket], lane),
-                   tree.buckets[bucket].label[lane]);
+    const bool is_kept = settle(tree, tree.places[i]);
+    if (is_kept) kept[count++] = i;
+    if (is_kept || !Kind<Shape>::kGreedy) suppress_around(contest, tree, i);
   }
   return count;
 }
 
-template <class T>
-void box_iou(const Box<T>* rows, int64_t row_count, const Box<T>* columns, int64_t column_count,
-             T* __restrict ious) {
-  // Wide, since writing the result takes longer than computing it, and is quickest in long runs.
-  constexpr int kWidth = 16384 / sizeof(T);
-  BoxColumns<T, kWidth> tile;
-  for (int64_t first = 0; first < column_count; first += kWidth) {
-    const int width = static_cast<int>(lesser<int64_t>(kWidth, column_count - first));
-    for (int i = 0; i < width; ++i) put(tile, i, columns[first + i], 0);
-    for (int64_t row = 0; row < row_count; ++row) {
-      const Box<T> box = rows[row];
-      T* out = ious + row * column_count + first;
-      for (int i = 0; i < width; ++i) out[i] = iou_of(box, box_at(tile, i));
+uint32_t later_neighbours(const BoxTreeView<double>& tree, uint32_t index, uint32_t* found) {
+  const uint32_t place = tree.places[index];
+  const Bucket<double>& own = tree.buckets[place / kFanOut];
+  const Query<double> query{box_at(own, place % kFanOut), own.label[place % kFanOut], 0};
+  settle(tree, place);
+  uint32_t count = 0;
+  visit_under(tree, tree.depth, 0, 1, query, [&](uint32_t bucket) {
+    uint32_t lanes =
+        suspects<Quad>(tree.buckets[bucket], query.box, query.label, Rule<double>{0, 0});
+    for (lanes &= tree.alive[bucket]; lanes; lanes &= lanes - 1) {
+      found[count++] = tree.members[bucket * kFanOut + lowest_lane(lanes)];
     }
-  }
+  });
+  return count;
 }
+
+template <class Shape>
+constexpr SuppressionLeaves<Shape> kGreedyLeaves{keep_in_grid, keep_in_tree};
 
 }  // namespace
 
-extern const SuppressionLeaves<float> kFloatLeaves{tolerance, keep_in_grid, keep_in_tree, box_iou};
-extern const SuppressionLeaves<double> kDoubleLeaves{tolerance, keep_in_grid, keep_in_tree,
-                                                     box_iou};
+extern const ShapeLeaves kShapeLeaves{kGreedyLeaves<Box<float>>,
+                                      kGreedyLeaves<Box<double>>,
+                                      kGreedyLeaves<Quad>,
+                                      {nullptr, keep_in_tree},
+                                      later_neighbours};
 
 }  // namespace lagfast::LAGFAST_SIMD_LEVEL

@@ -1,14 +1,14 @@
-// The inner loops of box IoU and suppression. suppression.cpp is compiled for each SIMD level.
+// The inner loops of suppression. suppression.cpp is compiled for each SIMD level.
 #pragma once
 
-#include "formulas/overlap.h"
+#include "formulas/shapes.h"
 
 namespace lagfast {
 
 // Finite boxes, best first.
 template <class T>
 struct Ranked {
-  const Box<T>* boxes;    // (count,)
+  const Box<T>* bounds;   // (count,)
   const int32_t* labels;  // (count,)
   uint32_t count;
 };
@@ -40,11 +40,11 @@ constexpr int kMaxTreeDepth = 8;
 template <class T>
 using Bucket = BoxColumns<T, kFanOut>;
 
-template <class T>
-struct Tolerance {
-  T cutoff;       // a box is suppressed if its IoU is above this,
-  T least_share;  // for which the two share more than this of either's width, and height
-  T widest, tallest;
+template <class Shape>
+struct Contest {
+  const Shape* shapes;  // (count,)
+  Ranked<RealOf<Shape>> ranked;
+  Rule<RealOf<Shape>> rule;
 };
 
 // Positions beyond the ends fall in the outermost cells.
@@ -66,6 +66,7 @@ struct BoxGridView {
   GridAxis<T> x, y;
   Bucket<T>* buckets;  // (capacity,), uninitialised
   BucketLink* links;   // (capacity,), uninitialised
+  uint32_t* members;   // (capacity, kFanOut), each place's box; null if a shape is its bounds
   uint32_t capacity;
 };
 
@@ -81,24 +82,31 @@ struct alignas(64) TreeNode {
 template <class T>
 struct BoxTreeView {
   const Bucket<T>* buckets;
+  const uint32_t* members;  // the box at each place, which is a bucket times kFanOut plus a lane
+  const uint32_t* places;   // the place of each box
   uint16_t* alive;  // per bucket: a bit for each box that is neither kept nor suppressed yet
   const TreeNode<T>* levels[kMaxTreeDepth];
   int depth;
-  Tolerance<T> tolerance;
 };
 
-template <class T>
+template <class Shape>
 struct SuppressionLeaves {
-  Tolerance<T> (*tolerance)(Ranked<T> ranked, T cutoff);
   // Greedy from the first box on, until `limit` are kept. Writes their positions, and returns how
   // many; or -1, after linear time, if the boxes do not suit the grid.
-  int64_t (*keep_in_grid)(const BoxGridView<T>& grid, const Tolerance<T>& tolerance,
-                          Ranked<T> ranked, int64_t limit, uint32_t* kept);
-  // The same for the boxes in [begin, end) that are still alive. `places` is where each is.
-  int64_t (*keep_in_tree)(const BoxTreeView<T>& tree, const uint32_t* places, uint32_t begin,
-                          uint32_t end, int64_t limit, uint32_t* kept);
-  void (*box_iou)(const Box<T>* rows, int64_t row_count, const Box<T>* columns,
-                  int64_t column_count, T* ious /* (row_count, column_count) */);
+  int64_t (*keep_in_grid)(const Contest<Shape>& contest, const BoxGridView<RealOf<Shape>>& grid,
+                          int64_t limit, uint32_t* kept);
+  // The same for the boxes in [begin, end) that are still alive.
+  int64_t (*keep_in_tree)(const Contest<Shape>& contest, const BoxTreeView<RealOf<Shape>>& tree,
+                          uint32_t begin, uint32_t end, int64_t limit, uint32_t* kept);
+};
+
+struct ShapeLeaves : SuppressionLeaves<Box<float>>,
+                     SuppressionLeaves<Box<double>>,
+                     SuppressionLeaves<Quad>,
+                     SuppressionLeaves<Gaussian> {
+  // Writes the later boxes of its label that touch box `index`, and returns how many. It must be
+  // called for each box in turn.
+  uint32_t (*later_neighbours)(const BoxTreeView<double>& tree, uint32_t index, uint32_t* found);
 };
 
 }  // namespace lagfast

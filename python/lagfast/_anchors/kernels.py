@@ -11,6 +11,7 @@ from .._base import checks
 from .._base.anchor_layers import anchor_sizes
 from .._base.arrays import Array
 from .._base.devices import select
+from .._base.tracing import run_eagerly
 from . import defaults
 from .settings import checked_objective
 from .sizes import box_sizes
@@ -18,6 +19,7 @@ from .sizes import box_sizes
 MAX_ANCHORS = _core.MAX_LAYERS * _core.MAX_PER_LAYER
 
 
+@run_eagerly
 def wh_iou(
     boxes: Array, anchors: Array, *, device: Any = None, box_format: str | None = None
 ) -> Array:
@@ -30,6 +32,7 @@ def wh_iou(
         return chosen.give(chosen.engine.wh_iou(sizes.wh, chosen.take("anchors", pairs)), boxes)
 
 
+@run_eagerly
 def ratio_kmeans(
     boxes: Array, k: int, *, device: Any = None, box_format: str | None = None
 ) -> Array:
@@ -41,9 +44,10 @@ def ratio_kmeans(
     with select(boxes, device) as chosen:
         sizes = box_sizes(chosen, boxes, box_format).require_some(in_pixels=False)
         ratios = chosen.engine.ratio_kmeans(sizes.wh, k)
-        return chosen.give(chosen.xp.asarray(ratios, dtype=np.float32), boxes)
+        return chosen.give(chosen.take("ratios", np.array(ratios, np.float32)), boxes)
 
 
+@run_eagerly
 def fitness(
     boxes: Array,
     population: Array,

@@ -27,7 +27,7 @@ class Anchors(Sequence[Layer]):
         return self.report.settings.strides
 
     def tolist(self) -> list[list[list[float]]]:
-        return [layer.tolist() for layer in self]
+        return [[[w, h] for w, h in layer.anchors] for layer in self.report.layers]
 
     def export(self, target: str) -> str:
         """The text to paste into a config, in that target's order of levels.

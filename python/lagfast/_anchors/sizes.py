@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _core
 from .._base import checks
-from .._base.arrays import MAX_BOXES, Array
+from .._base.arrays import MAX_BOXES, Array, dtype_of
 from .._base.devices import Device
 from .._base.warn import warn
 
@@ -71,6 +71,6 @@ def _sides(device: Device, array: Array, box_format: str | None) -> Array:
     if box_format != "xyxy":
         return array[:, -2:]
     # Not in the array's own type: unsigned corners would wrap, and float16 ones round.
-    exact = np.result_type(array.dtype, np.float32)
+    exact = np.result_type(dtype_of(array), np.float32)
     with np.errstate(over="ignore", invalid="ignore"):
         return device.xp.subtract(array[:, 2:], array[:, :2], dtype=exact)

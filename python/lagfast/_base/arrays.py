@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from .tracing import refuse_if_traced
+
 Array: TypeAlias = Any
 """A NumPy, PyTorch or CuPy array, or nested lists."""
 
@@ -26,6 +28,9 @@ def is_cupy(value: Any) -> bool:
 def readable(tensor: Any) -> Any:
     """A tensor without its graph, in a type that NumPy and CuPy have."""
     torch = sys.modules["torch"]
+    refuse_if_traced(tensor)
+    if tensor.is_quantized:
+        return tensor.dequantize()
     if tensor.requires_grad:
         tensor = tensor.detach()
     if tensor.is_floating_point() and tensor.dtype not in (torch.float, torch.half, torch.double):
@@ -33,8 +38,14 @@ def readable(tensor: Any) -> Any:
     return tensor
 
 
+def dtype_of(array: Array) -> np.dtype[Any]:
+    """NumPy's name for the type of a NumPy or CuPy array, or of a readable tensor."""
+    dtype = array.dtype
+    return dtype if isinstance(dtype, np.dtype) else np.dtype(str(dtype).removeprefix("torch."))
+
+
 def numeric(name: str, array: Array) -> Array:
-    if array.dtype.kind not in "fiu":
+    if dtype_of(array).kind not in "fiu":
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
     return array
 
@@ -43,10 +54,13 @@ def to_host(name: str, value: Array) -> Array:
     """Any array of numbers as a NumPy array, with no copy if it is in host memory."""
     if type(value) is not np.ndarray:
         if is_tensor(value):
-            value = readable(value if value.is_cpu else value.cpu()).numpy()
+            value = readable(value)
+            value = (value if value.is_cpu else value.cpu()).numpy()
         elif is_cupy(value):
             value = value.get()
         else:
+            if "torch" in sys.modules and type(value).__module__.startswith("torch"):
+                refuse_if_traced(value)
             try:
                 value = np.asarray(value)
             except ValueError as error:
@@ -57,7 +71,7 @@ def to_host(name: str, value: Array) -> Array:
 def gpu_index(value: Any) -> int | None:
     """Which GPU holds an array, if any does."""
     if is_tensor(value):
-        return int(value.device.index) if value.is_cuda else None
+        return int(value.get_device()) if value.is_cuda else None
     return int(value.device.id) if is_cupy(value) else None
 
 

@@ -53,8 +53,13 @@ def select(data: Array, device: Any = None, *, or_host: bool = False) -> Device:
     """
     home = None if type(data) is np.ndarray else gpu_index(data)
     if device is None:
-        return CPU if home is None or (or_host and gpu.missing()) else Gpu(home, data)
+        try:
+            return CPU if home is None else gpu.for_data(home, data)
+        except RuntimeError:
+            if or_host:
+                return CPU
+            raise
     name = re.fullmatch(r"cpu|cuda(?::(\d{1,4}))?", str(device).lower())
     if not name:
         raise ValueError(f"device must be 'cpu', 'cuda' or 'cuda:N', not {device!r}")
-    return CPU if name[0] == "cpu" else Gpu(int(name[1]) if name[1] else home, data)
+    return CPU if name[0] == "cpu" else gpu.for_data(int(name[1]) if name[1] else home, data)

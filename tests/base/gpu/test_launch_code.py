@@ -1,9 +1,9 @@
 """What the back end asks of the device, as the emulation logs it."""
 
+import contextlib
 import ctypes
 import sys
 from types import SimpleNamespace
-from unittest import mock
 
 import numpy as np
 import pytest
@@ -12,6 +12,7 @@ import lagfast
 from emulation import fake_cupy as cupy
 from support import backends
 from support.data import COCO_ANCHORS, aerial_sizes
+from support.peers import peer
 
 
 class Log(ctypes.Structure):
@@ -23,6 +24,12 @@ class Log(ctypes.Structure):
             "stream",
             "calls_on_other_streams",
             "calls_until_failure",
+            "multiprocessors",
+            "uploads_in_flight",
+            "launches",
+            "blocks",
+            "most_blocks",
+            "global_swaps",
         )
     )
 
@@ -31,6 +38,7 @@ class Log(ctypes.Structure):
 def log():
     with backends.emulated():
         log = Log.in_dll(ctypes.CDLL(sys.modules["lagfast._cuda"].__file__), "emulation_log")
+        lagfast.info()  # which probes the GPU, once
         ctypes.memset(ctypes.byref(log), 0, ctypes.sizeof(log))
         yield log
 
@@ -49,6 +57,7 @@ OPS = {
     ),
     "fitness": lambda: lagfast.fitness(cupy.asarray(aerial_sizes(50)), np.ones((2, 2, 2))),
     "nms": lambda: lagfast.nms(on_device(2100, 4), on_device(2100), 0),
+    "large nms": lambda: lagfast.nms(on_device(5000, 5), on_device(5000), 0, fmt="cxcywhr"),
     "decode": lambda: lagfast.decode(*heads(), style="yolov5"),
     "detect": lambda: lagfast.detect(*heads(), style="yolov5", classes=[1]),
 }
@@ -67,11 +76,11 @@ def test_only_the_summary_comes_to_the_host(log):
 
 
 @pytest.mark.parametrize("op", OPS)
-def test_everything_goes_to_the_current_stream(log, op):
+def test_everything_goes_to_the_current_stream_and_no_upload_is_left_in_flight(log, op):
     log.stream = 77
     with cupy.Stream(77):
         OPS[op]()
-    assert log.calls_on_other_streams == 0
+    assert log.calls_on_other_streams == 0 and log.uploads_in_flight == 0
 
 
 @pytest.mark.parametrize("op", ["fitness", "decode", "detect", "search"])
@@ -84,44 +93,79 @@ def test_any_call_that_fails_is_raised(log, op):
 
 
 def test_running_out_of_memory_says_so(log, monkeypatch):
-    def refuse(size):
+    def refuse(size, dtype):
         raise cupy.cuda.memory.OutOfMemoryError(f"{size} bytes")
 
-    monkeypatch.setattr(cupy.cuda, "alloc", refuse)
+    monkeypatch.setattr(cupy, "empty", refuse)
     with pytest.raises(RuntimeError, match="cuda:0 is out of memory"):
         OPS["nms"]()
 
 
-class Tensor:
-    """A stand-in for a CUDA tensor: it exports only by DLPack, and from the current device."""
-
-    current_device = 1
-
-    is_cuda, requires_grad, dtype, device = True, False, "float", SimpleNamespace(index=0)
-
-    def __init__(self, values):
-        self.values = values
-        self.__dlpack_device__ = values.__dlpack_device__
-
-    def __dlpack__(self, **options):
-        assert self.current_device == self.device.index
-        return self.values.__dlpack__(**options)
-
-    def is_floating_point(self):
-        return False
+def test_a_batch_of_box_iou_is_one_launch(log):
+    lagfast.box_iou(on_device(3, 1, 5, 4), on_device(4, 6, 4))
+    assert log.launches == 1
 
 
-def test_a_tensor_brings_its_own_device_and_stream(log, monkeypatch):
-    torch = SimpleNamespace(
-        Tensor=Tensor,
-        from_dlpack=lambda array: Tensor(array.get()),
-        cuda=SimpleNamespace(
-            device=lambda index: mock.patch.object(Tensor, "current_device", index),
-            current_stream=lambda index: SimpleNamespace(cuda_stream=55),
-        ),
+def test_a_start_spreads_over_many_blocks(log):
+    lagfast.layered_anchors(
+        cupy.asarray(aerial_sizes(20_000)), strides=[8], per_layer=1, generations=1
     )
-    monkeypatch.setitem(sys.modules, "torch", torch)
-    log.stream = 55
-    kept = lagfast.nms(Tensor(np.float32([[0, 0, 4, 4]] * 2)), Tensor(np.float32([1, 2])), 0.5)
-    assert kept.values.tolist() == [1]
-    assert log.calls_on_other_streams == 0 and cupy.cuda.get_current_stream().ptr == 0
+    assert log.most_blocks > 2 * 16  # the most starts in a round
+
+
+def test_shared_memory_catches_most_boxes(log):
+    boxes = aerial_sizes(300_000)
+    lagfast.kmeans_anchors(cupy.asarray(boxes), generations=0)
+    assert 0 < log.global_swaps < len(boxes) / 3
+
+
+def test_a_large_scene_takes_few_launches_and_the_whole_grid(log):
+    rng, log.multiprocessors = np.random.default_rng(0), 132
+    corners = rng.uniform(0, 4000, (100_000, 2))
+    boxes, scores = np.c_[corners, corners + 20].astype("f4"), rng.random(100_000)
+    kept = lagfast.nms(cupy.asarray(boxes), cupy.asarray(scores), 0.5)
+    assert np.array_equal(kept.get(), lagfast.nms(boxes, scores, 0.5))
+    assert log.launches < 40 and log.blocks / log.launches > 132
+
+
+def test_the_search_on_a_gpu_gets_the_hosts_threads(log, monkeypatch):
+    counts = []
+    monkeypatch.setattr(sys.modules["lagfast._cuda"], "set_thread_count", counts.append)
+    with backends.emulated():
+        assert [lagfast.info()["threads"]] == counts
+
+
+@pytest.fixture
+def torch(log, monkeypatch):
+    """The real PyTorch, whose tensors claim to be on a GPU, and no CuPy."""
+    torch = peer("torch")
+    monkeypatch.setattr(torch.Tensor, "is_cuda", True, raising=False)
+    monkeypatch.setattr(torch.Tensor, "get_device", lambda _: 0, raising=False)
+    monkeypatch.setattr(torch.cuda, "device", contextlib.nullcontext)
+    monkeypatch.setattr(torch.cuda, "current_stream", lambda _: SimpleNamespace(cuda_stream=55))
+    with backends.with_modules({"cupy": None}):
+        lagfast.info()
+        log.stream, log.calls_on_other_streams, log.launches = 55, 0, 0
+        yield torch
+
+
+BOXES = np.random.default_rng(0).uniform(1, 9, (50, 5))
+CALLS = {
+    "nms": lambda a: lagfast.nms(a(BOXES)[:, :4], a(BOXES)[:, 4], 0.1, fmt="xywh"),
+    "batched_nms": lambda a: lagfast.batched_nms(
+        a(BOXES), BOXES[:, 0], a(BOXES[:, 1].round()), 0.1, fmt="xywhr"
+    ),
+    "box_iou": lambda a: lagfast.box_iou(a(BOXES.reshape(2, 25, 5)), BOXES.astype("f4"), "cxcywhr"),
+    "detect": lambda a: lagfast.detect(
+        [a(BOXES.reshape(1, 10, 5, 5) - 5)], [[[9, 9]]], [8], style="yolov5"
+    )[0],
+    "wh_iou": lambda a: lagfast.wh_iou(a(BOXES[:, :4].cumsum(1)), [[3, 4]], box_format="xyxy"),
+    "ratio_kmeans": lambda a: lagfast.ratio_kmeans(a(BOXES[:, :2]), 2),
+}
+
+
+@pytest.mark.parametrize("call", CALLS)
+def test_tensors_bring_their_own_stream_and_memory_and_need_no_cupy(log, torch, call):
+    found = CALLS[call](torch.from_numpy)
+    assert log.launches > 0 and log.calls_on_other_streams == 0
+    assert len(found) and np.array_equal(found.numpy(), CALLS[call](np.asarray))

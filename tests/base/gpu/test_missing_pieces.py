@@ -14,14 +14,23 @@ def no_driver():
     raise RuntimeError("driver version is insufficient")
 
 
+def engine(probe=lambda index: "A GPU"):
+    return SimpleNamespace(device_count=lambda: 1, set_thread_count=int, probe=probe)
+
+
+def no_code(index):
+    raise RuntimeError("no kernel image is available")
+
+
 @pytest.mark.parametrize(
     ("module", "cupy", "advice"),
     [
         (None, fake_cupy, "built without CUDA.*LAGFAST_CUDA=ON"),
-        (SimpleNamespace(device_count=lambda: 1), None, "CuPy is not installed.*cuda12"),
+        (engine(), None, "CuPy is not installed.*cuda12"),
         (SimpleNamespace(device_count=no_driver), fake_cupy, "driver.*insufficient.*nvidia-smi"),
+        (engine(no_code), fake_cupy, "cuda:0 does not run this build.*no kernel image"),
     ],
-    ids=["build", "cupy", "driver"],
+    ids=["build", "cupy", "driver", "architecture"],
 )
 def test_the_missing_piece_is_named(module, cupy, advice, capsys):
     with with_modules({"lagfast._cuda": module, "cupy": cupy}):
@@ -32,17 +41,26 @@ def test_the_missing_piece_is_named(module, cupy, advice, capsys):
     assert problem in str(caught.value) and problem in capsys.readouterr().out
 
 
-def test_only_the_drop_in_falls_back_to_the_host(monkeypatch):
+@pytest.mark.parametrize("module", [None, engine(no_code)], ids=["build", "architecture"])
+def test_only_the_drop_in_falls_back_to_the_host(monkeypatch, module):
     torch = peer("torch")
     moves = []
 
     class OnGpu(torch.Tensor):
-        is_cuda, is_cpu, device = True, False, torch.device("cuda", 1)
+        is_cuda, is_cpu, device = True, False, torch.device("cuda", 0)
+
+        def get_device(self):
+            return 0
 
     monkeypatch.setattr(torch.Tensor, "to", lambda self, device: moves.append(device) or self)
     rows = torch.tensor([[[50, 50, 20, 20, 1, 0.5]]]).as_subclass(OnGpu)
-    with with_modules({"lagfast._cuda": None}):
+    with with_modules({"lagfast._cuda": module}):
         [found] = lagfast.non_max_suppression(rows)
+        gpus = lagfast.info()["gpus"]
         with pytest.raises(RuntimeError, match="cannot use a GPU"):
             lagfast.nms(rows[0, :, :4], np.ones(1), 0.5)
-    assert found.tolist() == [[40, 40, 60, 60, 0.5, 0]] and moves == [torch.device("cuda", 1)]
+    assert (
+        found.tolist() == [[40, 40, 60, 60, 0.5, 0]]
+        and moves == [torch.device("cuda", 0)]
+        and not gpus
+    )

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 import lagfast
+from lagfast._base import gpu
 from support import backends
 from support.data import COCO_ANCHORS
 from support.peers import peer
@@ -39,12 +40,12 @@ def test_columns_of_one_table(torch):
 
 @pytest.mark.parametrize("side_stream", [False, True])
 def test_the_engine_gets_the_callers_memory_and_stream(torch, side_stream, monkeypatch):
-    engine, cupy, seen = sys.modules["lagfast._cuda"], sys.modules["cupy"], []
+    engine, seen = sys.modules["lagfast._cuda"], []
     box_iou = engine.box_iou
 
     def spy(boxes, *rest):
         result = box_iou(boxes, *rest)
-        seen.extend([boxes.data.ptr, result.data.ptr, cupy.cuda.get_current_stream().ptr])
+        seen.extend([boxes.data_ptr(), result.data_ptr(), gpu.active().stream])
         return result
 
     monkeypatch.setattr(engine, "box_iou", spy)
@@ -52,3 +53,19 @@ def test_the_engine_gets_the_callers_memory_and_stream(torch, side_stream, monke
         boxes = torch.rand(9, 4, device="cuda")
         ious = lagfast.box_iou(boxes, boxes)
         assert seen == [boxes.data_ptr(), ious.data_ptr(), torch.cuda.current_stream().cuda_stream]
+
+
+def test_results_are_pytorchs_own_memory(torch):
+    boxes = torch.rand(1000, 4, device="cuda")
+    before = torch.cuda.memory_allocated()
+    ious = lagfast.box_iou(boxes, boxes)
+    assert torch.cuda.memory_allocated() - before >= ious.nbytes
+
+
+def test_the_operators_on_cuda_tensors(torch):
+    import lagfast.torch
+
+    boxes, scores = torch.rand(99, 5, device="cuda"), torch.rand(99, device="cuda")
+    torch.library.opcheck(torch.ops.lagfast.nms, (boxes, scores, 0.3, "cxcywhr"))
+    kept = lagfast.torch.nms(boxes, scores, 0.3, fmt="cxcywhr")
+    assert torch.equal(kept.cpu(), lagfast.nms(boxes.cpu(), scores.cpu(), 0.3, fmt="cxcywhr"))

@@ -11,7 +11,9 @@
 #include <utility>
 
 #define __global__
+#define __host__
 #define __device__
+#define __noinline__
 #define __launch_bounds__(threads)
 #define __shared__ static  // blocks run one at a time
 
@@ -28,12 +30,18 @@ enum cudaError_t {
   cudaErrorLaunchFailure,
 };
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
-enum cudaDeviceAttr { cudaDevAttrMultiProcessorCount };
+enum cudaDeviceAttr { cudaDevAttrMultiProcessorCount, cudaDevAttrMaxSharedMemoryPerBlockOptin };
+enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize };
 using cudaStream_t = struct Stream*;
 
 struct cudaLaunchConfig_t {
   dim3 gridDim, blockDim;
+  size_t dynamicSmemBytes;
   cudaStream_t stream;
+};
+
+struct cudaDeviceProp {
+  const char* name;
 };
 
 namespace emulation {
@@ -43,11 +51,20 @@ struct Log {
   int64_t synchronisations, bytes_to_host;
   int64_t stream, calls_on_other_streams;
   int64_t calls_until_failure;  // if positive
+  int64_t multiprocessors;      // that the device has, if positive
+  int64_t uploads_in_flight;
+  int64_t launches, blocks, most_blocks;
+  int64_t global_swaps;  // calls of atomicCAS outside dynamic shared memory
 };
 
 // Records a call, and fails it if the test has asked for that.
 cudaError_t call(cudaStream_t stream);
 cudaError_t run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& kernel);
+void begin_upload(const void* from, size_t bytes);
+// Fails if the source of an upload has changed, and shows AddressSanitizer one that was freed.
+cudaError_t end_uploads();
+void* dynamic_shared();
+bool is_shared(const void* address);
 bool block_barrier(bool flag);
 // Waits for the whole warp, and returns what each lane brought.
 const uint64_t* warp_exchange(uint64_t value);
@@ -66,6 +83,7 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(
 inline cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                                    cudaStream_t stream) {
   if (kind == cudaMemcpyDeviceToHost) emulation_log.bytes_to_host += bytes;
+  if (kind == cudaMemcpyHostToDevice) emulation::begin_upload(from, bytes);
   std::memcpy(to, from, bytes);
   return emulation::call(stream);
 }
@@ -77,13 +95,25 @@ inline cudaError_t cudaMemsetAsync(void* to, int value, size_t bytes, cudaStream
 
 inline cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   ++emulation_log.synchronisations;
+  if (const cudaError_t status = emulation::end_uploads()) return status;
   return emulation::call(stream);
 }
 
 // One multiprocessor keeps grids small, so that small inputs already make threads loop.
-inline cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr, int) {
-  return *value = 1, cudaSuccess;
+// Shared memory is as large as an H100's.
+inline cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr which, int) {
+  const int multiprocessors = std::max(static_cast<int>(emulation_log.multiprocessors), 1);
+  *value = which == cudaDevAttrMultiProcessorCount ? multiprocessors : 227 << 10;
+  return cudaSuccess;
 }
+template <class Kernel>
+cudaError_t cudaFuncSetAttribute(Kernel, cudaFuncAttribute, int) {
+  return cudaSuccess;
+}
+inline cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int) {
+  return properties->name = "Emulated GPU", cudaSuccess;
+}
+inline cudaError_t cudaGetDevice(int* device) { return *device = 0, cudaSuccess; }
 inline cudaError_t cudaGetDeviceCount(int* count) { return *count = 1, cudaSuccess; }
 inline cudaError_t cudaSetDevice(int) { return cudaSuccess; }
 inline cudaError_t cudaGetLastError() { return cudaSuccess; }
@@ -125,5 +155,6 @@ T atomicMax(T* word, T value) {
 
 inline unsigned long long atomicCAS(unsigned long long* word, unsigned long long expected,
                                     unsigned long long value) {
+  emulation_log.global_swaps += !emulation::is_shared(word);
   return std::exchange(*word, *word == expected ? value : *word);
 }

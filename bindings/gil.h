@@ -1,0 +1,67 @@
+// Giving up and taking back Python's lock, in a way that survives the interpreter's exit.
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+#include <chrono>
+#include <exception>
+#include <thread>
+
+#include "support/interrupt.h"
+
+namespace lagfast::bindings {
+
+// Python ends a daemon thread that asks for the lock during shutdown by unwinding its stack, which
+// C++ answers with an abort. This stops such a thread where it is, until the process ends.
+template <class Step>
+auto parked_at_exit(const Step& step) {
+  struct Guard {
+    const int exceptions = std::uncaught_exceptions();
+    bool returned = false;
+    ~Guard() {
+      const bool is_being_ended = !returned && std::uncaught_exceptions() == exceptions;
+      while (is_being_ended) std::this_thread::sleep_for(std::chrono::hours(1));
+    }
+  } guard;
+  auto result = step();
+  guard.returned = true;
+  return result;
+}
+
+// Set while this thread runs an op without the lock.
+inline thread_local PyThreadState* released_state = nullptr;
+
+inline void release_lock() { released_state = PyEval_SaveThread(); }
+
+// Inlined into a destructor, which may not throw, the guard could be optimised away.
+PYBIND11_NOINLINE void take_lock() {
+  parked_at_exit([] {
+    PyEval_RestoreThread(released_state);
+    return 0;
+  });
+}
+
+// Calls into Python from within an op, on the thread that called the op.
+template <class Step>
+auto with_lock(const Step& step) {
+  struct Held {
+    Held() { take_lock(); }
+    ~Held() { release_lock(); }
+  } held;
+  return parked_at_exit(step);
+}
+
+// Runs an op without the lock, and lets Ctrl-C stop it.
+template <class Op>
+auto run(const Op& op) {
+  const InterruptScope interruptible([] {
+    with_lock([] { return PyErr_CheckSignals() == 0 ? 0 : throw pybind11::error_already_set(); });
+  });
+  struct Released {
+    Released() { release_lock(); }
+    ~Released() { take_lock(); }
+  } released;
+  return op();
+}
+
+}  // namespace lagfast::bindings
