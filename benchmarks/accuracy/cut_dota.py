@@ -84,6 +84,20 @@ def write_split(scenes: dict[Path, Rows], folder: Path, split: str, crop: int) -
             np.savetxt(folder / "labels" / split / f"{name}.txt", labels, "%d %.6f %.6f %.6f %.6f")
 
 
+def write_whole(scenes: dict[Path, Rows], folder: Path, crop: int) -> None:
+    """At the crops' scale, for a detector to be run on by tiles."""
+    folder.mkdir()
+    for path, rows in scenes.items():
+        image = Image.open(path).convert("RGB")
+        name = folder / f"{path.parent.name}_{path.name}"
+        image.resize([round(side * INPUT_SIDE / crop) for side in image.size]).save(
+            name, quality=95
+        )
+        sides = (rows[:, 3:] - rows[:, 1:3]) / image.size
+        labels = np.column_stack([rows[:, 0], rows[:, 1:3] / image.size + sides / 2, sides])
+        np.savetxt(name.with_suffix(".txt"), labels, "%d %.6f %.6f %.6f %.6f")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", type=Path, help="a folder with images/*/ and labels/*/")
@@ -102,6 +116,8 @@ def main() -> None:
             if (image.name[:SCENE_NAME_LENGTH] in held) == (split == "val")
         }
         write_split(own, options.output, split, options.crop)
+        if split == "val":
+            write_whole(own, options.output / "scenes", options.crop)
     description = {"train": "images/train", "val": "images/val", "names": list(map(str, classes))}
     (options.output / "data.yaml").write_text(yaml.safe_dump(description))
 

@@ -9,7 +9,10 @@ from pathlib import Path
 import numpy as np
 import yaml
 from numpy.typing import NDArray
-from PIL import Image
+
+import lagfast
+from lagfast._datasets.folders import Folders
+from lagfast._datasets.images import NamedImages
 
 
 @dataclass
@@ -22,20 +25,43 @@ class Split:
 
 def stage(path: Path, folder: Path) -> tuple[Split, Split]:
     """Writes `folder/data.yaml` and all that it names. Returns the train and val splits."""
-    shutil.rmtree(folder, ignore_errors=True)
-    source = yaml.safe_load((path / "data.yaml").read_text())
-    splits = []
-    for name in ("train", "val"):
-        for kind in ("images", "labels"):
-            (folder / kind / name).mkdir(parents=True)
-        shapes, labels = [], []
-        for i, image in enumerate(sorted((path / source[name].removeprefix("../")).iterdir())):
-            label = Path(str(image).replace("/images/", "/labels/")).with_suffix(".txt")
-            shutil.copy(image, folder / "images" / name / f"{i}{image.suffix}")
-            shutil.copy(label, folder / "labels" / name / f"{i}.txt")
-            shapes.append(Image.open(image).size)
-            labels.append(np.array(label.read_text().split(), float).reshape(-1, 5))
-        splits.append(Split(np.array(shapes, float), labels))
-    description = {"train": "images/train", "val": "images/val", "names": source["names"]}
-    (folder / "data.yaml").write_text(yaml.safe_dump({"path": str(folder), **description}))
-    return splits[0], splits[1]
+    train, val = (lagfast.load_labels(path, split=name) for name in ("train", "val"))
+    names = list(dict.fromkeys([*train.class_names.values(), *val.class_names.values()]))
+    splits = _copy(train, names, folder, "train"), _copy(val, names, folder, "val")
+    description = {"path": str(folder), "train": "images/train", "val": "images/val"}
+    (folder / "data.yaml").write_text(yaml.safe_dump({**description, "names": names}))
+    return splits
+
+
+def image_paths(labels: lagfast.Labels) -> list[Path]:
+    folders, paths = Folders(), []
+    shared = [NamedImages(folders, place) for place in labels.read]
+    for file in labels.files:
+        if labels.format in ("coco", "csv"):
+            found = next(filter(None, (finder.path_of(file) for finder in shared)), None)
+        else:
+            found = NamedImages(folders, file).path_of(f"{Path(file).stem}.jpg")
+        if found is None:
+            raise SystemExit(f"found no image for {file}")
+        paths.append(Path(found))
+    return paths
+
+
+def _copy(labels: lagfast.Labels, names: list[str], folder: Path, split: str) -> Split:
+    images, texts = folder / "images" / split, folder / "labels" / split
+    for own in (images, texts):
+        shutil.rmtree(own, ignore_errors=True)
+        own.mkdir(parents=True)
+    corners = (labels.boxes / np.tile(labels.image_wh[labels.image], 2)).clip(0, 1)
+    number = {key: names.index(name) for key, name in labels.class_names.items()}
+    classes = [number[key] for key in labels.cls.tolist()]
+    sides = corners[:, 2:] - corners[:, :2]
+    rows = np.column_stack([classes, corners[:, :2] + sides / 2, sides]).round(6)
+    order = np.argsort(labels.image, kind="stable")
+    by_image = np.split(
+        rows[order], np.searchsorted(labels.image[order], range(1, len(labels.files)))
+    )
+    for index, (image, own_rows) in enumerate(zip(image_paths(labels), by_image, strict=True)):
+        shutil.copyfile(image, images / f"{index}{image.suffix}")
+        np.savetxt(texts / f"{index}.txt", own_rows, "%d %.6f %.6f %.6f %.6f")
+    return Split(labels.image_wh.astype(float), by_image)

@@ -75,7 +75,7 @@ def train_and_score(job: dict[str, Any], folder: Path, val: Split) -> dict[str, 
 
 def compare(options: argparse.Namespace) -> None:
     folder = (options.output / options.name).resolve()
-    train, val = stage(options.dataset, folder / "data")
+    train, val = stage(options.dataset, folder / "staged")
     trainer.go_offline(folder)
     recipe = {key: getattr(options, key) for key in RECIPE}
     recipe["weights"] = options.weights and options.weights.name
@@ -86,6 +86,9 @@ def compare(options: argparse.Namespace) -> None:
         sys.exit(f"{options.name} was run with {done[0]['recipe']}: give this run another --name")
     for seed in options.seeds:
         for arm in options.anchors:
+            is_settled = arm in NAMED and arm != "default"  # the default follows the evidence
+            if is_settled and any((run["arm"], run["seed"]) == (arm, seed) for run in done):
+                continue
             anchors = anchors_of(arm, train, options.model, options.img_size, seed)
             job = {"setting": options.name, "arm": Path(arm).stem, "seed": seed}
             job.update(anchors=anchors, recipe=recipe)
@@ -97,7 +100,7 @@ def compare(options: argparse.Namespace) -> None:
                 outcome = {"scores": same[0]["scores"], "seconds": 0}
             else:
                 weights = options.weights and str(options.weights.resolve())
-                files = {"data": str(folder / "data" / "data.yaml"), "weights": weights}
+                files = {"data": str(folder / "staged" / "data.yaml"), "weights": weights}
                 outcome = train_and_score(job | files, folder / f"{job['arm']}-{seed}", val)
             done.append(job | outcome)
             records.append(options.records, done[-1])

@@ -73,20 +73,34 @@ std::vector<Sighting> sightings_of(const Tiles& tiles) {
 
 struct Pair {
   double agreement;
-  uint32_t better, worse;
+  uint32_t first, second;
 };
 
-// Two windows' boxes are compared only where both windows looked.
-double agreement_of(const Sighting& a, const Sighting& b, const Rect* windows) {
+struct Pairs {
+  std::vector<Pair> alike;
+  std::vector<Pair> piece_and_whole;
+};
+
+// Two windows' boxes are compared only where both windows looked. A real detector draws a thin
+// piece loosely, so a cut box that fails that test may still lie mostly within the other.
+void compare(const std::vector<Sighting>& sightings, uint32_t i, uint32_t j, const Rect* windows,
+             double threshold, Pairs& pairs) {
+  const Sighting &a = sightings[i], &b = sightings[j];
   const Rect both = intersection(windows[a.window], windows[b.window]);
   const Rect first = intersection(a.detection.box, both),
              second = intersection(b.detection.box, both);
-  return shared_area(first, second) > 0 ? iou_of(first, second) : 0;
+  const double shared = shared_area(first, second);
+  if (a.window == b.window || !(shared > 0)) return;
+  if (const double iou = iou_of(first, second); iou > threshold)
+    return pairs.alike.push_back({iou, i, j});
+  if (area_of(b.seen) < area_of(a.seen)) std::swap(i, j);
+  const double within = shared / area_of(sightings[i].seen);
+  if (sightings[i].is_cut && within > threshold) pairs.piece_and_whole.push_back({within, i, j});
 }
 
 // Best first.
-std::vector<Pair> agreeing_pairs(const std::vector<Sighting>& sightings, const Rect* windows,
-                                 double threshold, bool agnostic) {
+Pairs agreeing_pairs(const std::vector<Sighting>& sightings, const Rect* windows, double threshold,
+                     bool agnostic) {
   const auto count = static_cast<uint32_t>(sightings.size());
   std::vector<Rect> boxes(count);
   std::vector<int32_t> labels(count);
@@ -99,24 +113,22 @@ std::vector<Pair> agreeing_pairs(const std::vector<Sighting>& sightings, const R
   }
   const BoxTree<double> tree({boxes.data(), labels.data(), count});
 
-  std::vector<Pair> pairs;
+  Pairs pairs;
   std::vector<uint32_t> neighbours(count);
   for (uint32_t i = 0; i < count; ++i) {
     if (i % 256 == 0) poll_interrupt();
     const uint32_t found = shape_leaves().later_neighbours(tree.view(), i, neighbours.data());
     std::sort(neighbours.begin(), neighbours.begin() + found);  // so that ties go by score
-    for (uint32_t n = 0; n < found; ++n) {
-      const uint32_t j = neighbours[n];
-      if (sightings[i].window == sightings[j].window) continue;
-      const double agreement = agreement_of(sightings[i], sightings[j], windows);
-      if (agreement > threshold) pairs.push_back({agreement, i, j});
-    }
-    if (pairs.size() > kMostPairs) {
+    for (uint32_t n = 0; n < found; ++n)
+      compare(sightings, i, neighbours[n], windows, threshold, pairs);
+    if (pairs.alike.size() + pairs.piece_and_whole.size() > kMostPairs) {
       throw std::invalid_argument(
           "over 2**26 pairs of detections overlap: run NMS on each tile first");
     }
   }
-  radix_sort(pairs, [](const Pair& pair) { return descending_key(pair.agreement); });
+  const auto by_agreement = [](const Pair& pair) { return descending_key(pair.agreement); };
+  radix_sort(pairs.alike, by_agreement);
+  radix_sort(pairs.piece_and_whole, by_agreement);
   return pairs;
 }
 
@@ -134,6 +146,10 @@ class Groups {
       member = leaders_[member];
     }
     return member;
+  }
+
+  bool is_alone(uint32_t member) {
+    return leader_of(member) == member && windows_[member].size() < 2;
   }
 
   void join_if_apart(uint32_t a, uint32_t b) {
@@ -169,10 +185,15 @@ std::vector<Detection> merge_tiles(const Tiles& tiles, double threshold, bool ag
   std::vector<Sighting> sightings = sightings_of(tiles);
   if (sightings.empty()) return {};
   Groups groups(sightings);
+  const Pairs pairs = agreeing_pairs(sightings, tiles.windows, threshold, agnostic);
   size_t done = 0;
-  for (const Pair& pair : agreeing_pairs(sightings, tiles.windows, threshold, agnostic)) {
+  for (const Pair& pair : pairs.alike) {
     if (++done % 4096 == 0) poll_interrupt();
-    groups.join_if_apart(pair.better, pair.worse);
+    groups.join_if_apart(pair.first, pair.second);
+  }
+  for (const Pair& pair : pairs.piece_and_whole) {
+    if (++done % 4096 == 0) poll_interrupt();
+    if (groups.is_alone(pair.first)) groups.join_if_apart(pair.first, pair.second);
   }
 
   // A leader takes the box of its best member that no seam cut, or else the union of them all.

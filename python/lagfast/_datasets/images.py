@@ -71,10 +71,13 @@ class NamedImages:
         self.places = list(dict.fromkeys(places))
         self._folders = folders
 
-    def size_of(self, name: str) -> tuple[int, int] | None:
+    def path_of(self, name: str) -> str | None:
         name = name.replace("\\", "/")
         base = os.path.basename(name)
         bare = stem(base) if suffix(base) in IMAGE_SUFFIXES else base
         paths = (os.path.join(place, name) for place in self.places)
-        path = next(filter(os.path.isfile, paths), None) or self._folders.find(self.places, bare)
+        return next(filter(os.path.isfile, paths), None) or self._folders.find(self.places, bare)
+
+    def size_of(self, name: str) -> tuple[int, int] | None:
+        path = self.path_of(name)
         return image_size(path) if path else None

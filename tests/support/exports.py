@@ -1,0 +1,36 @@
+"""Real models as their makers export them to ONNX. They have no weights, but do detect things."""
+
+import numpy as np
+from PIL import Image
+
+from .peers import peer, yolov5_config
+
+
+def photo():
+    return Image.fromarray(np.random.default_rng(0).integers(0, 256, (640, 640, 3), np.uint8))
+
+
+def batch():
+    return peer("torch").tensor(np.array(photo())).permute(2, 0, 1)[None] / 255
+
+
+def export(name, path):
+    """Returns the model."""
+    torch, _, _ = peer("torch"), peer("onnx"), peer("onnxruntime")
+    torch.manual_seed(0)
+    if name == "yolov5n":
+        model = peer("yolov5.models.yolo").Model(yolov5_config("yolov5n.yaml"), nc=2)
+    else:
+        model = peer("ultralytics.nn.tasks").DetectionModel("yolov8n.yaml", nc=2, verbose=False)
+    with torch.no_grad():
+        # Statistics from the photo keep the signal from fading, and the bias lifts the scores.
+        for module in model.modules():
+            if isinstance(module, torch.nn.BatchNorm2d):
+                module.momentum = 1.0
+        model.train()(batch())
+        head = model.eval().model[-1]
+        for last in head.m if name == "yolov5n" else [branch[-1] for branch in head.cv3]:
+            last.bias.fill_(-0.5 if name == "yolov5n" else -2)
+    head.export, head.format = True, "onnx"
+    torch.onnx.export(model, (batch(),), path, dynamo=False)
+    return model
