@@ -24,7 +24,8 @@ target_include_directories(lagfast_cpu PUBLIC .)
 
 function(add_simd_level level)
   add_library(lagfast_${level} OBJECT
-    cpu/leaves/anchors.cpp cpu/leaves/decoding.cpp cpu/leaves/iou.cpp cpu/leaves/suppression.cpp)
+    cpu/leaves/anchors.cpp cpu/leaves/decoding.cpp cpu/leaves/iou.cpp
+    cpu/leaves/scoring.cpp cpu/leaves/suppression.cpp)
   target_include_directories(lagfast_${level} PRIVATE .)
   target_compile_definitions(lagfast_${level} PRIVATE LAGFAST_SIMD_LEVEL=${level})
   target_compile_options(lagfast_${level} PRIVATE ${ARGN})

@@ -28,10 +28,10 @@ __global__ void __launch_bounds__(kBlock)
       own[j] = i < boxes.count ? boxes.sizes[i] : Size{0, 0};
     }
     const Size* anchors = population.anchors + first_candidate * population.anchors_each;
-    for (int p = 0; p < members; ++p) {
+    for (int p = 0; p < members; ++p, anchors += population.anchors_each) {
       float best[kBoxesPerThread] = {};
       for (int k = 0; k < population.anchors_each; ++k) {
-        const Size anchor = *anchors++;
+        const Size anchor = anchors[k];
 #pragma unroll
         for (int j = 0; j < kBoxesPerThread; ++j) {
           best[j] = greater(best[j], match(metric, own[j], anchor));

@@ -55,8 +55,8 @@ void all_pairs(RotatedRows<T> rows, RotatedRows<T> columns, int64_t row_count, i
 
 void wh_iou(SizeList boxes, SizeList anchors, float* ious) {
   fill_rows(boxes.count, anchors.count, [&](int64_t begin, int64_t end) {
-    anchor_leaves().wh_iou(boxes.sizes + begin, end - begin, anchors.sizes, anchors.count,
-                           ious + begin * anchors.count);
+    iou_leaves().wh_iou(boxes.sizes + begin, end - begin, anchors.sizes, anchors.count,
+                        ious + begin * anchors.count);
   });
 }
 

@@ -15,6 +15,7 @@ namespace lagfast {
   extern const AnchorLeaves kAnchorLeaves;     \
   extern const DecodingLeaves kDecodingLeaves; \
   extern const AllIouLeaves kIouLeaves;        \
+  extern const ScoringLeaves kScoringLeaves;   \
   extern const ShapeLeaves kShapeLeaves;       \
   }
 LAGFAST_DECLARE_LEVEL(baseline)
@@ -28,12 +29,14 @@ struct Level {
   const AnchorLeaves* anchors;
   const DecodingLeaves* decoding;
   const AllIouLeaves* iou;
+  const ScoringLeaves* scoring;
   const ShapeLeaves* shapes;
 };
 
-#define LAGFAST_LEVEL(name)                                                                     \
-  Level {                                                                                       \
-    #name, &name::kAnchorLeaves, &name::kDecodingLeaves, &name::kIouLeaves, &name::kShapeLeaves \
+#define LAGFAST_LEVEL(name)                                                                        \
+  Level {                                                                                          \
+    #name, &name::kAnchorLeaves, &name::kDecodingLeaves, &name::kIouLeaves, &name::kScoringLeaves, \
+        &name::kShapeLeaves                                                                        \
   }
 
 constexpr Level kLevels[] = {
@@ -88,6 +91,8 @@ const AnchorLeaves& anchor_leaves() { return *current.load()->anchors; }
 const DecodingLeaves& decoding_leaves() { return *current.load()->decoding; }
 
 const AllIouLeaves& iou_leaves() { return *current.load()->iou; }
+
+const ScoringLeaves& scoring_leaves() { return *current.load()->scoring; }
 
 const ShapeLeaves& shape_leaves() { return *current.load()->shapes; }
 

@@ -7,6 +7,7 @@
 #include "cpu/leaves/anchors.h"
 #include "cpu/leaves/decoding.h"
 #include "cpu/leaves/iou.h"
+#include "cpu/leaves/scoring.h"
 #include "cpu/leaves/suppression.h"
 
 namespace lagfast {
@@ -18,6 +19,7 @@ void set_simd_level(const std::string& name);
 const AnchorLeaves& anchor_leaves();
 const DecodingLeaves& decoding_leaves();
 const AllIouLeaves& iou_leaves();
+const ScoringLeaves& scoring_leaves();
 const ShapeLeaves& shape_leaves();
 
 }  // namespace lagfast

@@ -1,5 +1,8 @@
 #include "ops/summary.h"
 
+#include <optional>
+#include <utility>
+
 #include "cpu/simd.h"
 #include "support/threads.h"
 
@@ -46,6 +49,68 @@ class CellTable {
   std::vector<uint32_t> used_;
 };
 
+// The window of leaves/anchors.h in front of a table. It is far quicker, but costs too much to
+// clear and to read for only a few boxes.
+class WindowedTable {
+ public:
+  WindowedTable(const Layering& layering, CellTable& table) : layering_(layering), table_(table) {}
+
+  void add(const Size* boxes, int count) {
+    uint32_t slots[kTile];
+    uint64_t entries[kTile];
+    anchor_leaves().pack(boxes, count, layering_, slots, entries);
+    uint64_t* const words = words_.data();
+    for (int i = 0; i < count; ++i) {
+      if (i % 8 == 0) prefetch(boxes + i, sizeof(Size) * kTile);
+      if (slots[i] == window::kOutside) {
+        add_outsider(boxes[i]);
+        continue;
+      }
+      words[slots[i]] += entries[i];
+      if (words[slots[i]] & window::kFull) flush(slots[i]);
+    }
+  }
+
+  void flush() {
+    for (uint32_t slot = 0; slot < words_.size(); ++slot) {
+      if (words_[slot] != 0) flush(slot);
+    }
+  }
+
+ private:
+  void add_outsider(Size box) {
+    if (!has_area(box)) return;
+    const SizePoint point = size_point(box, kUsualGrid);
+    table_.add({cell_key(point, band_of(box, layering_), kUsualGrid), 1, point.w, point.h});
+  }
+
+  void flush(uint32_t slot) {
+    using namespace window;
+    const uint64_t word = std::exchange(words_[slot], 0), count = word >> 2 * kSumBits;
+    const uint64_t sum_mask = (uint64_t{1} << kSumBits) - 1;
+    const SizePoint corner{(kFirstCell + slot % kSide) << kShift, (kFirstCell + slot / kSide)
+                                                                      << kShift};
+    const int band = band_of({bit_cast<float>(corner.w), bit_cast<float>(corner.h)}, layering_);
+    table_.add({cell_key(corner, band, kUsualGrid), count,
+                count * corner.w + (word >> kSumBits & sum_mask),
+                count * corner.h + (word & sum_mask)});
+  }
+
+  const Layering& layering_;
+  CellTable& table_;
+  std::vector<uint64_t> words_ = std::vector<uint64_t>(window::kOutside);
+};
+
+void add_directly(const Size* boxes, int count, const Layering& layering, SizeGrid grid,
+                  CellTable& table) {
+  SizePoint points[kTile];
+  uint64_t keys[kTile];
+  anchor_leaves().locate(boxes, count, layering, grid, points, keys);
+  for (int i = 0; i < count; ++i) {
+    if (keys[i] != 0) table.add({keys[i], 1, points[i].w, points[i].h});
+  }
+}
+
 }  // namespace
 
 Census take_census(SizeList boxes) {
@@ -70,17 +135,22 @@ std::vector<Cell> summarise(SizeList boxes, const Layering& layering, SizeGrid g
   const int workers =
       static_cast<int>(std::clamp<int64_t>(boxes.count >> 19, 1, std::min(thread_count(), 8)));
   std::vector<CellTable> tables(workers);
+  std::vector<std::optional<WindowedTable>> windows(workers);
+  const bool is_usual = grid.bits == kUsualGrid.bits && !grid.by_ratio;
+  const bool window_pays = is_usual && boxes.count > window::kOutside;
   parallel_slices(boxes.count, kSlice, workers, [&](int64_t begin, int64_t end, int worker) {
-    SizePoint points[kTile];
-    uint64_t keys[kTile];
-    CellTable& table = tables[worker];
+    if (window_pays && !windows[worker]) windows[worker].emplace(layering, tables[worker]);
     for (; begin < end; begin += kTile) {
       const int count = static_cast<int>(std::min<int64_t>(kTile, end - begin));
-      anchor_leaves().locate(boxes.sizes + begin, count, layering, grid, points, keys);
-      for (int i = 0; i < count; ++i) {
-        if (keys[i] != 0) table.add({keys[i], 1, points[i].w, points[i].h});
+      if (window_pays) {
+        windows[worker]->add(boxes.sizes + begin, count);
+      } else {
+        add_directly(boxes.sizes + begin, count, layering, grid, tables[worker]);
       }
     }
+  });
+  parallel_for(workers, workers, [&](int64_t index, int) {
+    if (windows[index]) windows[index]->flush();
   });
   for (int worker = 1; worker < workers; ++worker) {
     for (const Cell& cell : tables[worker].cells()) tables[0].add(cell);

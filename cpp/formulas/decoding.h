@@ -51,16 +51,15 @@ LAGFAST_FORMULA const Slab& slab_of_row(const Slab* slabs, int image_row) {
   return *slabs;
 }
 
-// Channels 0 to 3 of a raw row: the centre and the size. `squashed` is the logit's sigmoid.
-LAGFAST_FORMULA float decode_coordinate(const Slab& slab, RowFormat format, int row, int channel,
-                                        float logit, float squashed) {
-  if (channel < 2) {
-    const int cell = channel == 0 ? row % slab.grid_width : row / slab.grid_width;
-    const float origin = static_cast<float>(cell) - (slab.scale_xy - 1) * 0.5f;
-    return (slab.scale_xy * squashed + origin) * slab.stride;
-  }
+// `squashed` is the logit's sigmoid.
+LAGFAST_FORMULA float decode_centre(const Slab& slab, int cell, float squashed) {
+  const float origin = static_cast<float>(cell) - (slab.scale_xy - 1) * 0.5f;
+  return (slab.scale_xy * squashed + origin) * slab.stride;
+}
+
+LAGFAST_FORMULA float decode_side(RowFormat format, float anchor, float logit, float squashed) {
   const float scale = format.exponential_size ? exponential(logit) : 4 * squashed * squashed;
-  return lesser(scale * (channel == 2 ? slab.anchor.w : slab.anchor.h), kMaxDecodedSide);
+  return lesser(scale * anchor, kMaxDecodedSide);
 }
 
 LAGFAST_FORMULA float decoded(const Slab& slab, RowFormat format, int64_t image, int row,
@@ -68,7 +67,10 @@ LAGFAST_FORMULA float decoded(const Slab& slab, RowFormat format, int64_t image,
   const float value = stored(slab, image, row, channel);
   if (!is_raw(slab) || channel >= first_mask(format)) return value;
   const float squashed = sigmoid(value);
-  return channel < 4 ? decode_coordinate(slab, format, row, channel, value, squashed) : squashed;
+  if (channel == 0) return decode_centre(slab, row % slab.grid_width, squashed);
+  if (channel == 1) return decode_centre(slab, row / slab.grid_width, squashed);
+  if (channel > 3) return squashed;
+  return decode_side(format, channel == 2 ? slab.anchor.w : slab.anchor.h, value, squashed);
 }
 
 }  // namespace lagfast

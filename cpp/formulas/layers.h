@@ -43,6 +43,8 @@ struct SizeGrid {
   bool by_ratio;  // place each box at (w/h, 1)
 };
 
+constexpr SizeGrid kUsualGrid{5, false};
+
 struct SizePoint {
   uint32_t w, h;
 };

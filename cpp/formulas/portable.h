@@ -15,11 +15,14 @@
 #define LAGFAST_FORMULA static inline __attribute__((always_inline))
 #endif
 
-// GCC unrolls a short loop before it tries to vectorise it, and then often fails to.
+// GCC unrolls a short loop before it tries to vectorise it, and then often fails to. Yet a short
+// loop inside the one to vectorise must be unrolled.
 #if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
 #define LAGFAST_KEEP_LOOP _Pragma("GCC unroll 1")
+#define LAGFAST_UNROLL _Pragma("GCC unroll 16")
 #else
 #define LAGFAST_KEEP_LOOP
+#define LAGFAST_UNROLL
 #endif
 
 namespace lagfast {

@@ -47,6 +47,21 @@ void GenePool::explore(const WeightedSizes& cells, int count, std::vector<Start>
   }
 }
 
+void GenePool::cull(std::vector<Start>& starts, int count) {
+  std::stable_sort(starts.begin(), starts.end(),
+                   [](const Start& a, const Start& b) { return a.fitness > b.fitness; });
+  std::vector<Start> hopeful;
+  for (Start& start : starts) {
+    const auto twin = [&](const Start& other) { return same_optimum(start, other); };
+    if (static_cast<int>(hopeful.size()) == count ||
+        std::any_of(hopeful.begin(), hopeful.end(), twin))
+      continue;
+    start.key = next_key();
+    hopeful.push_back(std::move(start));
+  }
+  starts = std::move(hopeful);
+}
+
 void GenePool::promote(const WeightedSizes& cells, int count, float step,
                        std::vector<Start>& starts) {
   elite_.resize(std::min<size_t>(elite_.size(), count));

@@ -15,6 +15,9 @@ class GenePool {
   // New starts: some drawn afresh, the others an elite start with one anchor moved onto a box.
   void explore(const WeightedSizes& cells, int count, std::vector<Start>& starts);
 
+  // Leaves the `count` fittest starts that head for different optima.
+  void cull(std::vector<Start>& starts, int count);
+
   // Hands over the fittest starts, to go on with on other cells. Their old scores are forgotten.
   void promote(const WeightedSizes& cells, int count, float step, std::vector<Start>& starts);
 

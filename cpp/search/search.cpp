@@ -23,9 +23,19 @@ struct Stage {
 
 // Many starts on few cells find the right optimum; a few starts on many cells find its top.
 constexpr Stage kExplore{64, 16, 10, kWidestStep};
-constexpr Stage kPolish[] = {{256, 10, 12, 0.1f}, {1536, 3, 24, 0.06f}};
 
-constexpr int kUsualGridBits = 5;
+struct Effort {
+  int trial_generations;  // after which the hopeless starts of a round stop
+  Stage polish[2];
+};
+
+constexpr Effort kUsual{3, {{256, 10, 12, 0.1f}, {512, 3, 20, 0.06f}}};
+constexpr Effort kThorough{kExplore.generations, {{256, 10, 12, 0.1f}, {1536, 3, 24, 0.06f}}};
+
+// A box's score drops from the threshold to 0, so a high threshold makes fitness rugged.
+const Effort& effort_for(Objective objective) {
+  return objective.threshold > 0.3f ? kThorough : kUsual;
+}
 
 // By what factor the layer that is worst off has too few cells for its anchors.
 double cell_shortfall(const std::vector<LayerCells>& layers, const std::vector<int>& counts) {
@@ -42,7 +52,7 @@ double cell_shortfall(const std::vector<LayerCells>& layers, const std::vector<i
 // Each further bit at least halves the shortfall, and at most quadruples the cells.
 int grid_bits_for(double shortfall, size_t cells) {
   constexpr size_t kMostCells = 1 << 18;
-  int bits = kUsualGridBits;
+  int bits = kUsualGrid.bits;
   while (shortfall > 1 && 4 * cells <= kMostCells && bits < kMaxGridBits) {
     bits += 1;
     shortfall /= 2;
@@ -55,54 +65,77 @@ int grid_bits_for(double shortfall, size_t cells) {
 // that would blur what its anchors should tell apart, so the pass is repeated on a finer grid.
 std::vector<LayerCells> summarise_finely_enough(SizeList boxes, const Layering& layering,
                                                 const std::vector<int>& counts) {
-  const std::vector<Cell> cells = summarise(boxes, layering, {kUsualGridBits, false});
+  const std::vector<Cell> cells = summarise(boxes, layering, kUsualGrid);
   std::vector<LayerCells> layers = LayerCells::split(cells, layering.layers);
   const int bits = grid_bits_for(cell_shortfall(layers, counts), cells.size());
-  if (bits == kUsualGridBits) return layers;
+  if (bits == kUsualGrid.bits) return layers;
   return LayerCells::split(summarise(boxes, layering, {bits, false}), layering.layers);
 }
 
 // A layer's cells for each stage. An empty layer has none, and so keeps its start.
-std::vector<WeightedSizes> stage_cells(const LayerCells& cells, int anchors) {
+std::vector<WeightedSizes> stage_cells(const LayerCells& cells, int anchors, const Effort& effort) {
   if (cells.boxes() == 0) return {};
   const int scale = std::clamp(anchors, 9, 64);
   std::vector<int> budgets{kExplore.cells_per_anchor * scale};
-  for (const Stage& stage : kPolish) budgets.push_back(stage.cells_per_anchor * scale);
+  for (const Stage& stage : effort.polish) budgets.push_back(stage.cells_per_anchor * scale);
   return cells.coarsened(budgets);
 }
 
 struct Layer {
   std::vector<WeightedSizes> cells;
   std::optional<GenePool> pool;
+  std::vector<Start> running;
 };
 
 // Evolves the starts of all layers in one call, so that a back end has the most to do at once.
-template <class Propose>
-void run_round(std::vector<Layer>& layers, const EvolutionRules& rules, const Propose& propose) {
+void evolve_all(std::vector<Layer>& layers, EvolutionRules rules, int generations) {
   poll_interrupt();
   std::vector<Start> starts;
-  std::vector<GenePool*> owners;
   for (Layer& layer : layers) {
-    if (!layer.cells.empty()) propose(layer, starts);
-    owners.resize(starts.size(), &*layer.pool);
+    std::move(layer.running.begin(), layer.running.end(), std::back_inserter(starts));
   }
+  rules.generations = generations;
   evolve(starts, rules);
-  for (size_t i = 0; i < starts.size(); ++i) owners[i]->admit(std::move(starts[i]));
+  auto next = starts.begin();
+  for (Layer& layer : layers) {
+    for (Start& start : layer.running) start = std::move(*next++);
+  }
+}
+
+void admit_all(std::vector<Layer>& layers) {
+  for (Layer& layer : layers) {
+    for (Start& start : layer.running) layer.pool->admit(std::move(start));
+    layer.running.clear();
+  }
+}
+
+void explore(std::vector<Layer>& layers, const EvolutionRules& rules, int generations) {
+  constexpr int kStartsThatGoOn = 6;
+  const int trial = effort_for(rules.objective).trial_generations;
+  for (Layer& layer : layers) {
+    if (!layer.cells.empty()) layer.pool->explore(layer.cells[0], kExplore.starts, layer.running);
+  }
+  evolve_all(layers, rules, std::min(generations, trial));
+  if (generations > trial) {
+    for (Layer& layer : layers) layer.pool->cull(layer.running, kStartsThatGoOn);
+    evolve_all(layers, rules, generations - trial);
+  }
+  admit_all(layers);
 }
 
 void improve(std::vector<Layer>& layers, const SearchSettings& settings) {
-  EvolutionRules rules{settings.objective, settings.min_side, 0};
-  for (int64_t left = settings.generations; left > 0; left -= rules.generations) {
-    rules.generations = static_cast<int>(std::min<int64_t>(left, kExplore.generations));
-    run_round(layers, rules, [](Layer& layer, std::vector<Start>& starts) {
-      layer.pool->explore(layer.cells[0], kExplore.starts, starts);
-    });
+  const EvolutionRules rules{settings.objective, settings.min_side, 0};
+  for (int64_t left = settings.generations; left > 0; left -= kExplore.generations) {
+    explore(layers, rules, static_cast<int>(std::min<int64_t>(left, kExplore.generations)));
   }
-  for (size_t i = 0; i < std::size(kPolish); ++i) {
-    rules.generations = kPolish[i].generations;
-    run_round(layers, rules, [&](Layer& layer, std::vector<Start>& starts) {
-      layer.pool->promote(layer.cells[i + 1], kPolish[i].starts, kPolish[i].step, starts);
-    });
+  const auto& polish = effort_for(settings.objective).polish;
+  for (size_t i = 0; i < std::size(polish); ++i) {
+    for (Layer& layer : layers) {
+      if (layer.cells.empty()) continue;
+      layer.pool->promote(layer.cells[i + 1], polish[i].starts, polish[i].step, layer.running);
+    }
+    evolve_all(layers, rules, polish[i].generations);
+    admit_all(layers);
   }
 }
 
@@ -142,7 +175,8 @@ std::vector<std::vector<Size>> search_anchors(SizeList boxes, const Layering& la
   std::vector<Layer> layers(counts.size());
   parallel_for(static_cast<int64_t>(layers.size()), thread_count(), [&](int64_t j, int) {
     const uint64_t key = derive(derive(settings.seed, 0), j);
-    if (!paper_start_only) layers[j].cells = stage_cells(summary[j], counts[j]);
+    if (!paper_start_only)
+      layers[j].cells = stage_cells(summary[j], counts[j], effort_for(settings.objective));
     layers[j].pool.emplace(layered ? paper_start(summary[j], counts[j],
                                                  sqrtf(layering.squared_diagonals[j]), ratio_bits)
                                    : kmeans_start(layers[j].cells[1], counts[j], key),

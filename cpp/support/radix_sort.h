@@ -9,22 +9,13 @@
 
 namespace lagfast {
 
-// Sorts fewer than 2^32 items by ascending key_of(item).
-template <class Item, class KeyOf>
-void radix_sort(std::vector<Item>& items, const KeyOf& key_of) {
-  using Key = decltype(key_of(items[0]));
-  if (items.size() <= 48) {
-    for (size_t i = 1; i < items.size(); ++i) {
-      const Item item = items[i];
-      size_t j = i;
-      for (; j > 0 && key_of(item) < key_of(items[j - 1]); --j) items[j] = items[j - 1];
-      items[j] = item;
-    }
-    return;
-  }
-  constexpr int kDigits = sizeof(Key);
-  const auto digit = [&](const Item& item, int place) { return key_of(item) >> 8 * place & 0xFF; };
-  std::array<std::array<uint32_t, 256>, kDigits> counts{};
+template <int kBits, class Item, class KeyOf>
+void sort_by_digits(std::vector<Item>& items, const KeyOf& key_of) {
+  constexpr int kDigits = (8 * sizeof(key_of(items[0])) + kBits - 1) / kBits;
+  const auto digit = [&](const Item& item, int place) {
+    return key_of(item) >> kBits * place & ((1 << kBits) - 1);
+  };
+  std::array<std::array<uint32_t, 1 << kBits>, kDigits> counts{};
   for (const Item& item : items) {
     for (int place = 0; place < kDigits; ++place) ++counts[place][digit(item, place)];
   }
@@ -37,6 +28,22 @@ void radix_sort(std::vector<Item>& items, const KeyOf& key_of) {
     for (const Item& item : items) spare[next[digit(item, place)]++] = item;
     items.swap(spare);
   }
+}
+
+// Sorts fewer than 2^32 items by ascending key_of(item).
+template <class Item, class KeyOf>
+void radix_sort(std::vector<Item>& items, const KeyOf& key_of) {
+  if (items.size() <= 48) {
+    for (size_t i = 1; i < items.size(); ++i) {
+      const Item item = items[i];
+      size_t j = i;
+      for (; j > 0 && key_of(item) < key_of(items[j - 1]); --j) items[j] = items[j - 1];
+      items[j] = item;
+    }
+    return;
+  }
+  // Wider digits take fewer passes, but more counters to clear and sum.
+  items.size() < 4096 ? sort_by_digits<8>(items, key_of) : sort_by_digits<11>(items, key_of);
 }
 
 }  // namespace lagfast

@@ -4,7 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import lagfast
+from lagfast._base import runtime
 from support.data import aerial_sizes, run_python
+from support.writers import put
 
 PRELUDE = """
 import os, signal, sys, threading
@@ -133,3 +135,29 @@ time.sleep(0.1)
 """
     )
     assert (result.returncode, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "quotas"),
+    [
+        ("0::/", {"cpu.max": "150000 100000\n"}, [1.5]),
+        ("0::/", {"cpu.max": "max 100000\n"}, []),
+        ("0::/pod/app", {"pod/cpu.max": "200000 100000", "pod/app/cpu.max": "max 100000"}, [2]),
+        (
+            "5:memory:/docker/a\n4:cpu,cpuacct:/docker/a",
+            {"cpu,cpuacct/cpu.cfs_quota_us": "50000\n", "cpu,cpuacct/cpu.cfs_period_us": "100000"},
+            [0.5],
+        ),
+        ("4:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, []),
+    ],
+)
+def test_a_containers_quota_is_read(tmp_path, groups, files, quotas):
+    put(tmp_path / "proc/self/cgroup", groups)
+    for name, text in files.items():
+        put(tmp_path / "sys/fs/cgroup" / name, text)
+    assert list(runtime.cpu_quotas(tmp_path)) == quotas
+
+
+def test_the_quota_bounds_the_threads():
+    code = "import lagfast; lagfast._base.runtime.cpu_quotas = lambda _: [0.5]\n"
+    assert run_python(code + "print(lagfast.info()['threads'])").stdout.strip() == "1"

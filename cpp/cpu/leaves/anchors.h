@@ -1,14 +1,22 @@
-// The inner loops of the anchor ops. anchors.cpp is compiled once for each SIMD level.
+// The inner loops of the search. anchors.cpp is compiled once for each SIMD level.
 #pragma once
 
+#include "cpu/leaves/size_tile.h"
 #include "formulas/evolution.h"
-#include "formulas/tally.h"
 #include "ops/summary.h"
 
 namespace lagfast {
 
-// Boxes that are worked on together. Their fixed-point scores sum within 32 bits.
-constexpr int kTile = 512;
+// The cells of the usual grid that nearly all boxes fall in, from 1/4 to 1,024 pixels, as a plain
+// array. Each is one word: a count, and the sums of its boxes' offsets from its corner.
+namespace window {
+constexpr int kShift = kMantissaBits - kUsualGrid.bits;
+constexpr uint32_t kOffsetMask = (1u << kShift) - 1;
+constexpr uint32_t kFirstCell = (127 - 2) << kUsualGrid.bits, kSide = 12 << kUsualGrid.bits;
+constexpr uint32_t kOutside = kSide * kSide;
+constexpr int kSumBits = 27;
+constexpr uint64_t kFull = uint64_t{1} << 63;  // a count of 512, beyond which a sum could overflow
+}  // namespace window
 
 struct AnchorLeaves {
   // Rows are counted from `boxes`.
@@ -16,17 +24,13 @@ struct AnchorLeaves {
   // For at most kTile boxes. A box with no area gets key 0.
   void (*locate)(const Size* boxes, int count, const Layering& layering, SizeGrid grid,
                  SizePoint* points, uint64_t* keys);
+  // For at most kTile boxes: each one's slot in the window, and the word to add there. A box whose
+  // band may not be that of its cell's corner counts as outside.
+  void (*pack)(const Size* boxes, int count, const Layering& layering, uint32_t* slots,
+               uint64_t* entries);
   // Returns the start's final fitness.
   int32_t (*evolve)(const Cloud& cloud, uint64_t key, const EvolutionRules& rules, Gene* genes,
                     int anchors, int32_t* scratch /* (anchors + 2, cloud.count) */);
-  // For at most kTile boxes.
-  void (*add_fitness)(const Size* boxes, int count, const Size* population, int candidates,
-                      int anchors_each, Objective objective, uint64_t* sums /* (candidates,) */);
-  // For at most kTile boxes.
-  void (*add_tally)(const Size* boxes, int count, const LayeredAnchors& anchors,
-                    Objective objective, Tally& tally);
-  void (*wh_iou)(const Size* boxes, int64_t count, const Size* anchors, int64_t anchor_count,
-                 float* ious /* (count, anchor_count) */);
 };
 
 }  // namespace lagfast

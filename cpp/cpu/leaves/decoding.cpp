@@ -11,30 +11,59 @@ void squash(const Stored* logits, int64_t count, float* __restrict out) {
   for (int64_t i = 0; i < count; ++i) out[i] = sigmoid(to_float(logits[i]));
 }
 
+// Turns kLanes planes into that many adjacent columns of `rows`. The compiler does the first loop
+// with shuffles, and the second with one store to a row.
 template <class Stored>
-void decode_from(const Slab& slab, RowFormat format, int64_t image, int first, int count,
-                 float* rows) {
+void squash_planes(const Stored* planes, int64_t plane_step, int count, int64_t width,
+                   float* __restrict rows) {
+  alignas(64) float squashed[kLanes][kRowTile], turned[kRowTile * kLanes];
+  for (int c = 0; c < kLanes; ++c) {
+    // A plane's run is too short for the processor to see the next one coming.
+    for (int byte = 0; byte < count * static_cast<int>(sizeof(Stored)); byte += 64) {
+      prefetch(planes + c * plane_step, 2 * plane_step * sizeof(Stored) + byte);
+    }
+    squash(planes + c * plane_step, count, squashed[c]);
+  }
+  for (int i = 0; i < count; ++i) {
+    for (int c = 0; c < kLanes; ++c) turned[i * kLanes + c] = squashed[c][i];
+  }
+  for (int i = 0; i < count; ++i)
+    memcpy(rows + i * width, turned + i * kLanes, sizeof(float) * kLanes);
+}
+
+template <class Stored>
+void squash_plane(const Stored* plane, int count, int64_t width, float* __restrict rows) {
+  alignas(64) float squashed[kRowTile];
+  squash(plane, count, squashed);
+  for (int i = 0; i < count; ++i) rows[i * width] = squashed[i];
+}
+
+template <class Stored>
+void decode_from(const Slab& given, RowFormat format, int64_t image, int first, int count,
+                 float* __restrict rows) {
+  const Slab slab = given;
   const Stored* data = static_cast<const Stored*>(slab.data) + row_offset(slab, image, first);
-  const int64_t width = channels(format);
-  if (slab.channel_step == 1) {
+  const int64_t width = channels(format), step = slab.channel_step;
+  if (step == 1) {
     squash(data, count * width, rows);
   } else {
-    // A cache line's worth of channels at a time, so that each line of output is filled at once.
-    float planes[kLanes][kRowTile];
-    for (int group = 0; group < first_mask(format); group += kLanes) {
-      const int members = lesser(kLanes, first_mask(format) - group);
-      for (int c = 0; c < members; ++c)
-        squash(data + (group + c) * slab.channel_step, count, planes[c]);
-      for (int i = 0; i < count; ++i) {
-        for (int c = 0; c < members; ++c) rows[i * width + group + c] = planes[c][i];
-      }
-    }
+    int c = 0;
+    for (; c + kLanes <= first_mask(format); c += kLanes)
+      squash_planes(data + c * step, step, count, width, rows + c);
+    for (; c < first_mask(format); ++c) squash_plane(data + c * step, count, width, rows + c);
   }
-  for (int row = first; row < first + count; ++row, rows += width) {
-    for (int c = 0; c < 4; ++c) {
-      rows[c] = decode_coordinate(slab, format, row, c, stored(slab, image, row, c), rows[c]);
+  int x = first % slab.grid_width, y = first / slab.grid_width;
+  for (int i = 0; i < count; ++i, rows += width, data += slab.row_step) {
+    rows[0] = decode_centre(slab, x, rows[0]);
+    rows[1] = decode_centre(slab, y, rows[1]);
+    rows[2] = decode_side(format, slab.anchor.w, to_float(data[2 * step]), rows[2]);
+    rows[3] = decode_side(format, slab.anchor.h, to_float(data[3 * step]), rows[3]);
+    for (int c = first_mask(format); c < width; ++c) rows[c] = to_float(data[c * step]);
+    x += 1;
+    if (x == slab.grid_width) {
+      x = 0;
+      y += 1;
     }
-    for (int c = first_mask(format); c < width; ++c) rows[c] = stored(slab, image, row, c);
   }
 }
 

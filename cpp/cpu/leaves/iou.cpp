@@ -7,6 +7,44 @@
 namespace lagfast::LAGFAST_SIMD_LEVEL {
 namespace {
 
+// With so few anchors, the vector runs over boxes.
+template <int kAnchors>
+void narrow_wh_iou(const Size* boxes, int64_t count, const Size* __restrict anchors,
+                   float* __restrict ious) {
+  for (int64_t row = 0; row < count; ++row) {
+    const Size box{boxes[row].w, boxes[row].h};
+    for (int k = 0; k < kAnchors; ++k) ious[row * kAnchors + k] = size_iou(box, anchors[k]);
+  }
+}
+
+void wh_iou(const Size* boxes, int64_t count, const Size* anchors, int64_t anchor_count,
+            float* __restrict ious) {
+  if (anchor_count == 1) return narrow_wh_iou<1>(boxes, count, anchors, ious);
+  if (anchor_count == 2) return narrow_wh_iou<2>(boxes, count, anchors, ious);
+  if (anchor_count == 3) return narrow_wh_iou<3>(boxes, count, anchors, ious);
+  if (anchor_count == 4) return narrow_wh_iou<4>(boxes, count, anchors, ious);
+  int64_t row = 0;
+  if (anchor_count < kLanes) {
+    // A short row is written as one full vector, whose excess the next rows overwrite.
+    float w[kLanes], h[kLanes];
+    for (int k = 0; k < kLanes; ++k) {
+      w[k] = anchors[k % anchor_count].w;
+      h[k] = anchors[k % anchor_count].h;
+    }
+    for (; (count - row) * anchor_count >= kLanes; ++row) {
+      const Size box = boxes[row];
+      float* out = ious + row * anchor_count;
+      LAGFAST_KEEP_LOOP
+      for (int k = 0; k < kLanes; ++k) out[k] = size_iou(box, {w[k], h[k]});
+    }
+  }
+  for (; row < count; ++row) {
+    const Size box = boxes[row];
+    float* out = ious + row * anchor_count;
+    for (int64_t k = 0; k < anchor_count; ++k) out[k] = size_iou(box, {anchors[k].w, anchors[k].h});
+  }
+}
+
 template <class T>
 void upright(const Box<T>* rows, int64_t row_count, const Box<T>* columns, int64_t column_count,
              T* __restrict ious) {
@@ -67,6 +105,6 @@ void rotated(const Quad* rows, int64_t row_count, const Quad* columns, int64_t c
 
 }  // namespace
 
-extern const AllIouLeaves kIouLeaves{{upright, rotated}, {upright, rotated}};
+extern const AllIouLeaves kIouLeaves{{upright, rotated}, {upright, rotated}, wh_iou};
 
 }  // namespace lagfast::LAGFAST_SIMD_LEVEL

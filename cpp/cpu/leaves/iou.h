@@ -1,6 +1,7 @@
-// The inner loops of box IoU. iou.cpp is compiled for each SIMD level.
+// The inner loops of IoU. iou.cpp is compiled for each SIMD level.
 #pragma once
 
+#include "formulas/match.h"
 #include "formulas/quads.h"
 
 namespace lagfast {
@@ -13,6 +14,9 @@ struct IouLeaves {
                   T* ious /* (row_count, column_count) */);
 };
 
-struct AllIouLeaves : IouLeaves<float>, IouLeaves<double> {};
+struct AllIouLeaves : IouLeaves<float>, IouLeaves<double> {
+  void (*wh_iou)(const Size* boxes, int64_t count, const Size* anchors, int64_t anchor_count,
+                 float* ious /* (count, anchor_count) */);
+};
 
 }  // namespace lagfast

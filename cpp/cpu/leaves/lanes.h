@@ -38,6 +38,14 @@ LAGFAST_FORMULA uint32_t lanes_where(const Test& test) {
 #endif
 }
 
+// Starts to load a cache line. The address need not be valid.
+LAGFAST_FORMULA void prefetch([[maybe_unused]] const void* base,
+                              [[maybe_unused]] int64_t bytes_on) {
+#ifndef _MSC_VER
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + bytes_on));
+#endif
+}
+
 // The mask is not 0.
 LAGFAST_FORMULA int lowest_lane(uint32_t mask) {
 #ifdef _MSC_VER

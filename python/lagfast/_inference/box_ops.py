@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .._base import checks
 from .._base.arrays import MAX_BOXES, Array, dtype_of
 from .._base.devices import Device, select
+from .._base.runtime import cpu_setup
 from .._base.tracing import run_eagerly
 
 COLUMNS = {"xyxy": 4, "xywh": 4, "cxcywh": 4, "cxcywhr": 5, "xywhr": 5, "xyxyxyxy": 8}
@@ -43,6 +45,9 @@ def nms(boxes: Array, scores: Array, iou_threshold: float, *, fmt: str = "xyxy")
     A box goes if its IoU with a kept one is above the threshold. A row whose box or score has a
     NaN or an infinity is left out. `fmt` is any format of `box_iou`.
     """
+    if fmt == "xyxy" and _need_no_work(boxes, scores, iou_threshold):
+        cpu_setup()
+        return _core.nms(boxes, scores, None, fmt, False, False, iou_threshold)
     return _suppress(boxes, scores, None, iou_threshold, fmt)
 
 
@@ -59,6 +64,21 @@ def batched_nms(
 def precision_for(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """float32 where that holds every value of the type, and otherwise float64."""
     return FLOAT32 if dtype.char in "febBhH" else FLOAT64
+
+
+def _need_no_work(boxes: Any, scores: Any, threshold: Any) -> bool:
+    """For a few boxes, the general checks take longer than the suppression."""
+    return (
+        type(boxes) is type(scores) is np.ndarray
+        and boxes.dtype is scores.dtype is FLOAT32
+        and scores.ndim == 1
+        and boxes.shape == (len(scores), 4)
+        and len(scores) <= MAX_BOXES
+        and boxes.flags.carray
+        and scores.flags.carray
+        and type(threshold) is float
+        and 0 <= threshold <= 1
+    )
 
 
 def _suppress(boxes: Array, scores: Array, idxs: Array, iou_threshold: float, fmt: str) -> Array:
