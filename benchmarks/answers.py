@@ -55,3 +55,9 @@ def check_detections(found: np.ndarray, expected: np.ndarray) -> str:
     same = int(np.isclose(found[:, None], expected, rtol=1e-5, atol=1e-3).all(2).any(1).sum())
     check(same >= 0.99 * max(len(found), len(expected)), "the detections differ from the peer's")
     return f"{same} of {len(expected)} rows alike"
+
+
+def check_same_set(kept: Any, theirs: Any, what: str) -> None:
+    """Other libraries round differently, so an IoU next to the threshold may fall the other way."""
+    differing = set(np.ravel(kept).tolist()) ^ set(np.asarray(theirs).ravel().tolist())
+    check(len(differing) <= len(kept) / 1000, what)

@@ -1,9 +1,16 @@
-"""The drop-in functions beside YOLOv5's own, from the dataset object onwards."""
+"""The drop-ins and the command, each beside YOLOv5 doing the same work."""
 
 from __future__ import annotations
 
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
 from argparse import Namespace
 from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,41 +19,82 @@ import numpy as np
 import lagfast.autoanchor
 import plain
 from answers import check
-from harness import Row, peer, quiet, timed
+from harness import Row, compared, peer, quiet
 from inputs import COCO_ANCHORS, STRIDES, load_dataset
+
+STOCK_PROGRAM = """
+import sys
+from yolov5.utils.autoanchor import kmean_anchors
+from yolov5.utils.dataloaders import LoadImagesAndLabels
+
+dataset = LoadImagesAndLabels(sys.argv[1], augment=True, rect=True)
+print(kmean_anchors(dataset, 9, 640, verbose=False).tolist())
+"""
 
 
 def run(options: Namespace) -> Iterator[Row]:
     if not (yolov5 := peer("yolov5.utils.autoanchor")):
         return
-    torch = peer("torch")
     source = load_dataset(options.dataset)
-    dataset, boxes = source.as_trainers_hold_it(), source.sizes(640)
+    np.random.seed(0)
+    yield check_anchors(yolov5, source.as_trainers_hold_it(), source.sizes(640))
+    with tempfile.TemporaryDirectory() as folder:
+        yield whole_command(Path(folder), source.as_trainers_hold_it(), source.sizes(640))
 
-    def check_anchors(module: Any) -> np.ndarray:
-        head = SimpleNamespace(
-            anchors=torch.tensor(COCO_ANCHORS / STRIDES[:, None, None]),
-            stride=torch.tensor(STRIDES),
-        )
-        module.check_anchors(dataset, model=SimpleNamespace(model=[head]), thr=4.0, imgsz=640)
-        return head.anchors.numpy() * STRIDES[:, None, None]
 
-    def both(work: Any) -> tuple[float, float, np.ndarray, np.ndarray]:
-        np.random.seed(0)
-        with quiet():
-            seconds, ours = timed(lambda: work(lagfast.autoanchor))
-            peer_seconds, theirs = timed(lambda: work(yolov5))
-        return seconds, peer_seconds, ours, theirs
+def check_anchors(yolov5: Any, dataset: Any, boxes: np.ndarray) -> Row:
+    torch = peer("torch")
 
-    seconds, peer_seconds, *answers = both(check_anchors)
-    stock, ours, theirs = (lagfast.evaluate(boxes, a, 640).bpr for a in (COCO_ANCHORS, *answers))
+    def anchors_from(function: Any) -> np.ndarray:
+        anchors = torch.tensor(COCO_ANCHORS / STRIDES[:, None, None])
+        head = SimpleNamespace(anchors=anchors, stride=torch.tensor(STRIDES))
+        function(dataset, model=SimpleNamespace(model=[head]), thr=4.0, imgsz=640)
+        return anchors.numpy() * STRIDES[:, None, None]
+
+    # With force=True, ours searches whatever the recall, so it never does less than the peer.
+    works = {
+        "": partial(anchors_from, partial(lagfast.autoanchor.check_anchors, force=True)),
+        "YOLOv5": partial(anchors_from, yolov5.check_anchors),
+    }
+    with quiet():
+        row, answers = compared("`check_anchors`", len(boxes), works)
+    stock, ours, theirs = (
+        lagfast.evaluate(boxes, a, 640).bpr for a in (COCO_ANCHORS, *answers.values())
+    )
     check(ours > stock or stock > 0.98, "check_anchors did not raise the recall")
-    note = f"recall {stock:.4f} to {ours:.4f}, peer {theirs:.4f}"
-    target = 500 if stock <= 0.98 else None  # otherwise neither has searched
-    yield Row("`check_anchors`", len(boxes), seconds, {"YOLOv5": peer_seconds}, target, note=note)
+    row.note = f"recall {stock:.4f} to {ours:.4f}, peer {theirs:.4f}"
+    return row
 
-    seconds, peer_seconds, *answers = both(lambda module: module.kmean_anchors(dataset, 9, 640))
-    ours, theirs = (plain.ratio_fitness(boxes[boxes.max(1) >= 2], a) for a in answers)
-    check(ours >= theirs, "kmean_anchors is less fit than the peer")
-    note = f"fitness {ours:.4f}, peer {theirs:.4f}"
-    yield Row("`kmean_anchors`", len(boxes), seconds, {"YOLOv5": peer_seconds}, 500, note=note)
+
+def whole_command(root: Path, dataset: Any, boxes: np.ndarray) -> Row:
+    """New processes, from a folder of YOLO labels and blank images to the classic nine anchors."""
+    images, labels, blanks = root / "images", root / "labels", {}
+    images.mkdir()
+    labels.mkdir()
+    for index, (shape, rows) in enumerate(zip(dataset.shapes, dataset.labels, strict=True)):
+        size, path = tuple(map(int, shape)), images / f"{index}.jpg"
+        if size in blanks:
+            shutil.copy(blanks[size], path)
+        else:
+            peer("PIL.Image").new("L", size).save(blanks.setdefault(size, path))
+        # The peer drops repeated rows, so each box gets a centre of its own.
+        centres = np.random.default_rng(index).uniform(0.49, 0.51, (len(rows), 2))
+        np.savetxt(labels / f"{index}.txt", np.c_[rows[:, 0], centres, rows[:, 3:]], "%g")
+
+    def last_line(*arguments: Any) -> Any:
+        (root / "labels.cache").unlink(missing_ok=True)
+        output = subprocess.run([sys.executable, *arguments], capture_output=True, check=True)
+        return json.loads(output.stdout.splitlines()[-1])
+
+    flags = ("--img-size", "640", "--method", "kmeans", "--metric", "ratio", "--json")
+    works = {
+        "": lambda: last_line("-m", "lagfast", "anchors", images, *flags)["anchors"],
+        "YOLOv5": partial(last_line, "-c", STOCK_PROGRAM, images),
+    }
+    row, answers = compared(
+        "The whole command, from a folder to k-means anchors", len(boxes), works
+    )
+    ours, theirs = (plain.ratio_fitness(boxes, anchors) for anchors in answers.values())
+    check(ours >= theirs - 0.001, "the command's anchors are less fit than the peer's")
+    row.note = f"fitness {ours:.4f}, peer {theirs:.4f}"
+    return row

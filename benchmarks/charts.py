@@ -8,15 +8,21 @@ from typing import Any
 from harness import Row, peer
 from report import times
 
-COLOURS = {"cpu": "#3b7cb8", "cuda": "#4a9c3b", "cuda + transfer": "#d9892b"}
+COLOURS = {
+    "cpu": "#3b7cb8",
+    "cuda": "#4a9c3b",
+    "cuda, tensors": "#8a4fb8",
+    "cuda + transfer": "#d9892b",
+}
 
 
 def save(results: dict[str, list[Row]], folder: Path) -> None:
     if not (matplotlib := peer("matplotlib.figure")):
         return
-    targeted = [row for rows in results.values() for row in rows if row.ratio and row.target]
+    sections = (rows for name, rows in results.items() if name not in ("kernels", "scaling"))
+    compared = [row for rows in sections for row in rows if row.ratio]
     for name, draw, rows in (
-        ("ratios.png", draw_ratios, targeted),
+        ("ratios.png", draw_ratios, compared),
         ("scaling.png", draw_scaling, results.get("scaling")),
     ):
         if rows:
@@ -31,12 +37,11 @@ def draw_ratios(figure: Any, rows: list[Row]) -> None:
     places, ratios = range(len(rows)), [row.ratio or 0 for row in rows]
     bars = axes.barh(places, ratios, color=[COLOURS[row.device] for row in rows], log=True)
     axes.bar_label(bars, list(map(times, ratios)), padding=4, fontsize=8)
-    axes.scatter([row.target for row in rows], places, marker="|", color="black", label="target")
-    labels = [f"{row.work.replace('`', '')} ({row.boxes:,}, {row.device})" for row in rows]
+    axes.axvline(1, color="black", linewidth=1)
+    labels = [f"{row.work.replace('`', '')} ({row.boxes:,})" for row in rows]
     axes.set_yticks(places, labels, fontsize=8)
     axes.set(xlabel="times as fast as the fastest peer", ylim=(len(rows), -1))
     axes.margins(x=0.1)
-    axes.legend(loc="lower right")
 
 
 def draw_scaling(figure: Any, rows: list[Row]) -> None:

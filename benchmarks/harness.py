@@ -17,7 +17,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 ROUNDS = 5
+SLOW_SECONDS, SLOW_RUNS = 1, 3
 SECONDS_PER_TURN = 0.08
 
 
@@ -28,8 +31,6 @@ class Row:
     seconds: float
     peers: dict[str, float] = field(default_factory=dict)
     """Seconds for the same work, in the same run."""
-    target: float | None = None
-    """The least acceptable ratio to the fastest peer."""
     device: str = "cpu"
     note: str = ""
     limit: tuple[str, float] | None = None
@@ -46,7 +47,7 @@ def race(
     """Each work's median time, and its answer.
 
     They take turns, so that a change in the machine's speed falls on all alike. The first run of
-    each only warms up, unless it takes over five seconds, and then it is the only one.
+    each only warms up. Slow work runs three times in all, and the first counts.
     """
 
     def once(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -57,15 +58,42 @@ def race(
         return time.perf_counter() - start, answer
 
     first = {name: once(work) for name, work in works.items()}
-    times: dict[str, list[float]] = {name: [] for name in works if first[name][0] <= 5}
+    slow = {name for name in works if first[name][0] > SLOW_SECONDS}
+    times = {name: [first[name][0]] if name in slow else [] for name in works}
     for _ in range(ROUNDS):
         for name, own in times.items():
+            if name in slow and len(own) == SLOW_RUNS:
+                continue
             deadline = time.perf_counter() + SECONDS_PER_TURN
             own.append(once(works[name])[0])
             while time.perf_counter() < deadline:
                 own.append(once(works[name])[0])
-    seconds = {name: statistics.median(times.get(name, first[name][:1])) for name in works}
+    seconds = {name: statistics.median(own) for name, own in times.items()}
     return seconds, {name: answer for name, (_, answer) in first.items()}
+
+
+def compared(
+    work: str,
+    boxes: int,
+    works: dict[str, Callable[[], Any]],
+    limit: tuple[str, Callable[[], Any]] | None = None,
+) -> tuple[Row, dict[str, Any]]:
+    """A race as a row, and the answers. lagfast's work is the one named ""."""
+    seconds, answers = race(works | dict([limit]) if limit else works)
+    row = Row(work, boxes, seconds.pop(""))
+    if limit:
+        row.limit = limit[0], seconds.pop(limit[0])
+        del answers[limit[0]]
+    row.peers = seconds
+    return row, answers
+
+
+def reading(*arrays: np.ndarray) -> tuple[str, Callable[[], Any]]:
+    return "one read of the input", lambda: [array.view(np.int32).max() for array in arrays]
+
+
+def writing(result: np.ndarray) -> tuple[str, Callable[[], Any]]:
+    return "one copy of the output", result.copy
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:

@@ -84,3 +84,23 @@ def load_heads(path: Path | None) -> list[np.ndarray]:
             head[anchor, [4, 5 + label], y : y + 2, x : x + 2] = rng.normal(1.5, 1, (2, 2, 2))
         heads.append(head.reshape(1, 255, side, side).astype(np.float32))
     return heads
+
+
+def load_decoded(path: Path | None) -> np.ndarray:
+    """YOLOv8's (1, 84, 8400) output."""
+    if path is not None:
+        return next(iter(np.load(path).values())).astype(np.float32)
+    rows = lagfast.decode(load_heads(None), COCO_ANCHORS, STRIDES, style="yolov5")[:, ::3]
+    rows[..., 5:] *= rows[..., 4:5]
+    return np.ascontiguousarray(np.delete(rows, 4, axis=2).transpose(0, 2, 1))
+
+
+def harbour(count: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Rotated boxes and scores: a ship to every 60 x 60 pixels, with ten candidates each."""
+    rng = np.random.default_rng(seed)
+    objects = -(-count // 10)
+    centres = rng.uniform(0, 60 * objects**0.5, (objects, 2))
+    ships = np.c_[centres, rng.uniform((20, 6, -90), (60, 18, 90), (objects, 3))]
+    boxes = ships[rng.permutation(count) // 10] + rng.normal(0, (1, 1, 0, 0, 3), (count, 5))
+    boxes[:, 2:4] *= rng.lognormal(0, 0.08, (count, 2))
+    return boxes.astype(np.float32), ((rng.permutation(count) + 1) / (count + 1)).astype(np.float32)

@@ -11,7 +11,7 @@ import numpy as np
 import lagfast
 import plain
 from answers import check
-from harness import Row, peer, timed
+from harness import Row, peer, reading, timed, writing
 from inputs import aerial_sizes
 from lagfast import _core
 
@@ -23,9 +23,11 @@ def run(options: Namespace) -> Iterator[Row]:
     usual = lagfast.info()
     for name, ours, theirs, anchors in (
         ("`fitness`, 16 x 9 anchors", lagfast.fitness, plain.fitness, population),
-        ("`wh_iou`, 9 anchors", lagfast.wh_iou, plain.wh_iou, population[0]),
+        ("`wh_iou`, 3 anchors", lagfast.wh_iou, plain.wh_iou, population[0, :3]),
     ):
         peers = {}
+        what, least = reading(boxes) if ours is lagfast.fitness else writing(ours(boxes, anchors))
+        limit = what, timed(least)[0]
         peers["NumPy"], expected = timed(partial(theirs, np, boxes, anchors))
         if torch:
             tensors = map(torch.from_numpy, (boxes, anchors))
@@ -36,6 +38,6 @@ def run(options: Namespace) -> Iterator[Row]:
                 _core.set_thread_count(threads)
                 seconds, answer = timed(partial(ours, boxes, anchors))
                 check(np.allclose(answer, expected, atol=1e-5), name)
-                yield Row(f"{name}, {simd} x {threads}", len(boxes), seconds, peers)
+                yield Row(f"{name}, {simd} x {threads}", len(boxes), seconds, peers, limit=limit)
     _core.set_simd_level(usual["simd"])
     _core.set_thread_count(usual["threads"])

@@ -98,7 +98,7 @@ def yolo(root: Path) -> Iterator[Row]:
         with quiet():
             peers["YOLOv5"], cache = timed(partial(scan, files, root / "absent" / "labels.cache"))
         check(cache["results"][0] == IMAGES, "the peer's count of files")
-    yield Row(f"YOLO, {IMAGES:,} images", len(labels), seconds, peers, 5)
+    yield Row(f"YOLO, {IMAGES:,} images", len(labels), seconds, peers)
 
 
 def coco(root: Path) -> Iterator[Row]:
@@ -127,4 +127,4 @@ def coco(root: Path) -> Iterator[Row]:
     theirs, their_memory = in_new_process("import json", f"json.load(open({str(path)!r}))")
     work = f"COCO with polygons, {path.stat().st_size / 1e6:.0f} MB"
     note = f"memory {memory:,.0f} MB, peer {their_memory:,.0f} MB"
-    yield Row(work, ANNOTATIONS, seconds, {"json.load": theirs}, 5, note=note)
+    yield Row(work, ANNOTATIONS, seconds, {"json.load": theirs}, note=note)

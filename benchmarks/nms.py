@@ -11,27 +11,32 @@ from typing import Any
 import numpy as np
 
 import lagfast
-from answers import check
-from harness import Row, in_new_process, peer, race, timed
+from answers import check, check_same_set
+from harness import Row, compared, in_new_process, peer, writing
 from inputs import dense_scene
+from lagfast import _core
 
 THRESHOLD = 0.5
-TARGETS = {10: 1, 100: 1, 1000: 5, 10_000: 10, 100_000: 10, 1_000_000: None}
-MOST_FOR_QUADRATIC = 100_000
+COUNTS = (10, 100, 1000, 10_000, 100_000, 1_000_000)
+WORST_CASE_COUNTS = (1000, 30_000)
+MOST_FOR_QUADRATIC = 100_000  # beyond which they take many minutes
 
 
 def run(options: Namespace) -> Iterator[Row]:
-    for count, target in TARGETS.items():
-        if count <= options.max_boxes:
-            row = compare("`nms`, dense scene", *dense_scene(count), target, everyone=count >= 1000)
-            if count > MOST_FOR_QUADRATIC and sys.platform == "linux":
-                setup = f"import inputs, lagfast; scene = inputs.dense_scene({count})"
-                _, megabytes = in_new_process(setup, f"lagfast.nms(*scene, {THRESHOLD})")
-                row.note = f"{megabytes:.0f} MB"
-            yield row
-    for count in (1000, min(MOST_FOR_QUADRATIC, options.max_boxes)):
+    for count in (count for count in COUNTS if count <= options.max_boxes):
+        row = compare("`nms`, dense scene", *dense_scene(count))
+        if count > MOST_FOR_QUADRATIC and sys.platform == "linux":
+            setup = f"import inputs, lagfast; scene = inputs.dense_scene({count})"
+            _, megabytes = in_new_process(setup, f"lagfast.nms(*scene, {THRESHOLD})")
+            row.note = f"{megabytes:.0f} MB"
+        yield row
+    if "avx2" in lagfast.info()["simd_available"][:-1]:
+        _core.set_simd_level("avx2")
+        yield compare("`nms`, dense scene, with AVX2", *dense_scene(10_000))
+        _core.set_simd_level(lagfast.info()["simd"])
+    for count in (count for count in WORST_CASE_COUNTS if count <= options.max_boxes):
         for name, scene in worst_cases(count):
-            yield compare(f"`nms`, {name}", *scene, 1, everyone=False)
+            yield compare(f"`nms`, {name}", *scene)
     yield box_iou()
 
 
@@ -42,29 +47,27 @@ def worst_cases(count: int) -> Iterator[tuple[str, tuple[np.ndarray, np.ndarray]
     yield "all on one spot", (spot, scores)
     centres = rng.uniform(0, 10_000, (count, 2))
     sizes = 10 ** rng.uniform(0, 4, (count, 1)) * rng.lognormal(0, 0.3, (count, 2))
-    yield (
-        "sizes over four decades",
-        (np.c_[centres - sizes / 2, centres + sizes / 2].astype("f4"), scores),
-    )
+    decades = np.c_[centres - sizes / 2, centres + sizes / 2].astype("f4")
+    yield "sizes over four decades", (decades, scores)
+    left, top = rng.uniform(0, 500, count), np.arange(count) * 4
+    column = np.c_[left, top, left + rng.uniform(500, 1000, count), top + 3].astype("f4")
+    yield "a column of long thin boxes", (column, scores)
     boxes[:2] = [[-1e6, -1e6, 1e6, 1e6], [1e9, 1e9, 1.1e9, 1.1e9]]
     yield "a giant and a far-away box", (boxes, scores)
 
 
-def compare(work: str, boxes: Any, scores: Any, target: float | None, *, everyone: bool) -> Row:
-    rivals = other_libraries(boxes, scores) if everyone else {}
-    exact = {}
-    if ops := peer("torchvision.ops"):
-        boxes, scores = map(peer("torch").from_numpy, (boxes, scores))
-        if len(boxes) <= MOST_FOR_QUADRATIC:
-            exact["torchvision"] = partial(ops.nms, boxes, scores, THRESHOLD)
-    peers, answers = race({"": partial(lagfast.nms, boxes, scores, THRESHOLD), **exact, **rivals})
-    seconds, kept = peers.pop(""), answers.pop("").tolist()
+def compare(work: str, boxes: np.ndarray, scores: np.ndarray) -> Row:
+    works = {"": partial(lagfast.nms, boxes, scores, THRESHOLD), **other_libraries(boxes, scores)}
+    row, answers = compared(work, len(boxes), works, sorting(scores))
+    kept = answers.pop("").tolist()
     for name, theirs in answers.items():
-        check(name not in exact or kept == theirs.tolist(), f"{work} differs from {name}")
-        # The others round differently, so an IoU next to the threshold may fall the other way.
-        differing = set(kept) ^ set(np.asarray(theirs).ravel().tolist())
-        check(len(differing) <= len(kept) / 1000, f"{work} differs from {name}")
-    return Row(work, len(boxes), seconds, peers, target)
+        check(name != "torchvision" or kept == theirs.tolist(), f"{work} differs from {name}")
+        check_same_set(kept, theirs, f"{work} differs from {name}")
+    return row
+
+
+def sorting(scores: np.ndarray) -> tuple[str, Callable[[], Any]]:
+    return "NumPy's argsort of the scores", scores.argsort
 
 
 def other_libraries(boxes: np.ndarray, scores: np.ndarray) -> dict[str, Callable[[], Any]]:
@@ -78,6 +81,9 @@ def other_libraries(boxes: np.ndarray, scores: np.ndarray) -> dict[str, Callable
             powerboxes.rtree_nms, boxes, wide_scores, THRESHOLD, 0
         )
     if len(boxes) <= MOST_FOR_QUADRATIC:
+        if ops := peer("torchvision.ops"):
+            tensors = map(peer("torch").from_numpy, (boxes, scores))
+            rivals["torchvision"] = partial(ops.nms, *tensors, THRESHOLD)
         if powerboxes:
             rivals["powerboxes"] = partial(powerboxes.nms, boxes, wide_scores, THRESHOLD, 0)
         if cv2 := peer("cv2"):
@@ -89,15 +95,19 @@ def other_libraries(boxes: np.ndarray, scores: np.ndarray) -> dict[str, Callable
 def box_iou() -> Row:
     boxes, _ = dense_scene(6000)
     first, second = boxes[:3000], boxes[3000:]
-    seconds, ious = timed(partial(lagfast.box_iou, first, second))
-    peers = {}
+    works = {"": partial(lagfast.box_iou, first, second)}
     if ops := peer("torchvision.ops"):
-        tensors = map(peer("torch").from_numpy, (first, second))
-        peers["torchvision"], theirs = timed(partial(ops.box_iou, *tensors))
-        check(np.array_equal(ious, theirs.numpy()), "box_iou differs from torchvision")
+        works["torchvision"] = partial(ops.box_iou, *map(peer("torch").from_numpy, (first, second)))
     if powerboxes := peer("powerboxes"):
-        for name in ("iou_distance", "parallel_iou_distance"):
-            took, theirs = timed(partial(getattr(powerboxes, name), first, second))
-            check(np.allclose(ious, 1 - theirs, atol=1e-4), "box_iou differs from powerboxes")
-            peers["powerboxes"] = min(took, peers.get("powerboxes", took))
-    return Row("`box_iou`, 3,000 x 3,000", 3000, seconds, peers, 5)
+        works["powerboxes"] = partial(powerboxes.iou_distance, first, second)
+        works["powerboxes, parallel"] = partial(powerboxes.parallel_iou_distance, first, second)
+    row, answers = compared("`box_iou`, 3,000 x 3,000", 3000, works, writing(works[""]()))
+    ious = answers.pop("")
+    for name, theirs in answers.items():
+        same = (
+            np.array_equal(ious, theirs)
+            if name == "torchvision"
+            else np.allclose(ious, 1 - theirs, atol=1e-4)
+        )
+        check(same, f"box_iou differs from {name}")
+    return row

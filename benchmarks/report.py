@@ -14,7 +14,18 @@ from typing import Any
 import lagfast
 from harness import Row
 
-PEERS = ("numpy", "torch", "torchvision", "yolov5", "opencv-python", "lsnms", "powerboxes", "scipy")
+PEERS = (
+    "numpy",
+    "torch",
+    "torchvision",
+    "yolov5",
+    "opencv-python",
+    "lsnms",
+    "powerboxes",
+    "scipy",
+    "ultralytics",
+    "sahi",
+)
 
 
 @functools.cache
@@ -52,24 +63,19 @@ def times(ratio: float) -> str:
     return f"{ratio:,.0f}x" if ratio >= 10 else f"{ratio:.1f}x"
 
 
-HEADER = (
-    "| Work | Device | Boxes | Time | M boxes/s | Peers | Ratio | Target | Note |\n"
-    "|---|---|--:|--:|--:|---|--:|--:|---|"
-)
+HEADER = "| Work | Boxes | lagfast | Peers | Ratio | Limit | Note |\n|---|--:|--:|---|--:|---|---|"
 
 
 def table_row(row: Row) -> str:
     fastest_first = sorted(row.peers.items(), key=lambda item: item[1])
-    missed = row.ratio and row.target and row.ratio < row.target
+    ratio = times(row.ratio) if row.ratio else ""
     cells = [
-        row.work,
-        row.device,
+        row.work + ("" if row.device == "cpu" else f", {row.device}"),
         f"{row.boxes:,}",
         duration(row.seconds),
-        f"{row.boxes / row.seconds / 1e6:,.1f}",
         ", ".join(f"{name} {duration(seconds)}" for name, seconds in fastest_first),
-        times(row.ratio) if row.ratio else "",
-        f"{row.target:,g}x{' **missed**' if missed else ''}" if row.target else "",
+        f"**{ratio}, a loss**" if row.ratio and row.ratio < 1 else ratio,
+        f"{row.limit[0]}: {duration(row.limit[1])}" if row.limit else "",
         row.note,
     ]
     return f"| {' | '.join(cells)} |"

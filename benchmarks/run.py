@@ -10,14 +10,25 @@ import charts
 import report
 from harness import Row
 
-SECTIONS = ("search", "autoanchor", "kernels", "loading", "nms", "detection", "scaling")
+SECTIONS = (
+    "autoanchor",
+    "search",
+    "kernels",
+    "loading",
+    "nms",
+    "detection",
+    "rotated",
+    "tiles",
+    "scaling",
+)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
-    parser.add_argument("--dataset", type=Path, help="a dataset, or an .npz of its boxes")
+    parser.add_argument("--dataset", type=Path, help="a dataset's folder, or an .npz of its boxes")
     parser.add_argument("--heads", type=Path, help="an .npz of YOLOv5's head0, head1 and head2")
+    parser.add_argument("--decoded", type=Path, help="an .npz whose first array is YOLOv8's output")
     parser.add_argument("--max-boxes", type=int, default=10**8, help="skip larger inputs")
     parser.add_argument("--out", type=Path, default=Path("results"))
     options = parser.parse_args()

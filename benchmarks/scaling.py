@@ -36,8 +36,17 @@ def run(options: Namespace) -> Iterator[Row]:
         load.check(answers[""])
         row = Row(load.work, load.boxes, seconds.pop(""), seconds)
         yield row
-        if not missing:
+        if not missing and fits_on_gpu(load):
             yield from on_gpu(load, answers[""], row.seconds)
+
+
+def fits_on_gpu(load: Workload) -> bool:
+    """It holds the inputs three times, and a peer's temporaries are many times their size."""
+    cupy = peer("cupy")
+    cupy.get_default_memory_pool().free_all_blocks()
+    if (torch := peer("torch")) and torch.cuda.is_available():
+        torch.cuda.empty_cache()
+    return 20 * sum(array.nbytes for array in load.inputs) < cupy.cuda.Device().mem_info[0]
 
 
 def rival(load: Workload, device: str) -> dict[str, Callable[[], Any]]:
@@ -46,6 +55,12 @@ def rival(load: Workload, device: str) -> dict[str, Callable[[], Any]]:
     if device == "cuda" and not torch.cuda.is_available():
         return {}
     if load.boxes > (load.rival.most_on_cpu if device == "cpu" else load.rival.most_on_gpu):
+        return {}
+    if (
+        device == "cuda"
+        and load.rival.has_a_matrix
+        and load.boxes**2 / 4 > torch.cuda.mem_get_info()[0]
+    ):
         return {}
     tensors = (torch.from_numpy(array).to(device) for array in load.inputs)
     return {load.rival.name: load.rival.prepare(*tensors)}
@@ -59,26 +74,41 @@ def on_gpu(load: Workload, expected: Any, cpu_seconds: float) -> Iterator[Row]:
         "moved": lambda: on_host(load.ours(*map(cupy.asarray, load.inputs))),
         **rival(load, "cuda"),
     }
+    if (torch := peer("torch")) and torch.cuda.is_available():
+        tensors = [torch.from_numpy(array).cuda() for array in load.inputs]
+        works["tensors"] = partial(load.ours, *tensors)
     seconds, answers = race(works, cupy.cuda.Device().synchronize)
-    for answer in (on_host(answers["resident"]), answers["moved"]):
-        check(identical(answer, expected), f"{load.work} on the GPU differs from the CPU")
+    for way in {"resident", "moved", "tensors"} & answers.keys():
+        check(
+            identical(on_host(answers[way]), expected),
+            f"{load.work} on the GPU differs from the CPU",
+        )
 
     key = load.work, load.boxes
     took, with_transfer = seconds.pop("resident"), seconds.pop("moved")
+    with_tensors = seconds.pop("tensors", None)
     note = f"{times(cpu_seconds / took)} our CPU engine"
     if target := OVER_CPU.get(key):
         note += f"; target {target}x" + " **missed**" * (cpu_seconds / took < target)
     if budget := SECONDS.get(key):
         note += f"; target {duration(budget)}" + " **missed**" * (took > budget)
-    yield Row(*key, took, seconds, OVER_PEER.get(key), "cuda", note)
+    if seconds and (target := OVER_PEER.get(key)):
+        note += f"; target {target}x the peer" + " **missed**" * (
+            min(seconds.values()) / took < target
+        )
+    yield Row(*key, took, seconds, "cuda", note)
+    if with_tensors:
+        yield Row(*key, with_tensors, seconds, "cuda, tensors")
     note = f"{times(cpu_seconds / with_transfer)} our CPU engine"
     yield Row(*key, with_transfer, device="cuda + transfer", note=note)
 
 
 def on_host(answer: Any) -> Any:
     if isinstance(answer, list):
-        return [part.get() for part in answer]
-    return answer if isinstance(answer, lagfast.Anchors) else answer.get()
+        return list(map(on_host, answer))
+    if isinstance(answer, (lagfast.Anchors, np.ndarray)):
+        return answer
+    return answer.get() if hasattr(answer, "get") else answer.cpu().numpy()
 
 
 def identical(answer: Any, expected: Any) -> bool:

@@ -29,6 +29,8 @@ class Rival:
     most_on_cpu: int = SIZES[-1]
     most_on_gpu: int = SIZES[-1]
     """Past these counts of boxes it takes minutes, or too much memory."""
+    has_a_matrix: bool = False
+    """Of a bit for each pair of boxes."""
 
 
 @dataclass
@@ -45,7 +47,8 @@ def workloads(options: Namespace) -> Iterator[Workload]:
     counts = [count for count in SIZES if count <= options.max_boxes]
     sizes = aerial_sizes(max(counts, default=0))
     for make in (wh_iou, ratio_kmeans, fitness, layered_anchors):
-        yield from (make(sizes[:count]) for count in counts)
+        most = 10**7 if make is fitness else SIZES[-1]
+        yield from (make(sizes[:count]) for count in counts if count <= most)
     for make in (box_iou, nms, batched_nms):
         yield from (make(*dense_scene(count)) for count in counts if count <= 10**6)
     heads = load_heads(options.heads)
@@ -65,7 +68,10 @@ def _in_torch(op: Callable[..., Any], anchors: np.ndarray, *limits: int) -> Riva
 def _in_torchvision(name: str, last: tuple[Any, ...], *limits: int) -> Rival | None:
     ops = peer("torchvision.ops")
     return ops and Rival(
-        "torchvision", lambda *tensors: partial(getattr(ops, name), *tensors, *last), *limits
+        "torchvision",
+        lambda *tensors: partial(getattr(ops, name), *tensors, *last),
+        *limits,
+        has_a_matrix=bool(last),
     )
 
 

@@ -88,6 +88,24 @@ LAGFAST_FORMULA void for_each_above(const Stored* values, int64_t step, int coun
   }
 }
 
+// Each row's highest value among some planes. Reading several at once keeps more loads in flight.
+template <class Stored>
+void find_peaks(const Stored* planes, int64_t step, int plane_count, int count,
+                float* __restrict peaks) {
+  constexpr int kAtOnce = 8;
+  for (int i = 0; i < count; ++i) peaks[i] = -INFINITY;
+  for (int first = 0; first < plane_count; first += kAtOnce) {
+    const Stored* some[kAtOnce];
+    for (int n = 0; n < kAtOnce; ++n) some[n] = planes + lesser(first + n, plane_count - 1) * step;
+    for (int i = 0; i < count; ++i) {
+      float peak = peaks[i];
+      LAGFAST_UNROLL
+      for (int n = 0; n < kAtOnce; ++n) peak = greater(peak, to_float(some[n][i]));
+      peaks[i] = peak;
+    }
+  }
+}
+
 // Stored values are compared with floors, so that only the few that pass are ever decoded.
 template <class Stored>
 int64_t candidates_from(const Slab& slab, RowFormat format, Selection selection, int64_t image,
@@ -108,15 +126,20 @@ int64_t candidates_from(const Slab& slab, RowFormat format, Selection selection,
     open[opened++] = i;
   };
   for (int i = 0; i < count; ++i) floors[i] = INFINITY;
+  const Stored* classes = data + first_class(format) * channel_step;
+  const auto lowest_floor = [floor = class_floor(raw, selection.confidence, 1)](int) {
+    return floor;
+  };
   if (format.has_objectness) {
-    const float floor = class_floor(raw, selection.confidence, 1);
-    for_each_above(
-        data + kObjectness * channel_step, row_step, count, [=](int) { return floor; }, open_row);
+    for_each_above(data + kObjectness * channel_step, row_step, count, lowest_floor, open_row);
+  } else if (row_step == 1) {
+    alignas(64) float peaks[kRowTile];
+    find_peaks(classes, channel_step, format.classes, count, peaks);
+    for_each_above(peaks, 1, count, lowest_floor, open_row);
   } else {
     for (int i = 0; i < count; ++i) open_row(i);
   }
 
-  const Stored* classes = data + first_class(format) * channel_step;
   int64_t total = 0;
   const auto emit = [&](int i, int label, float score) {
     found[total++] = {descending_key(score), slab.first_row + first + i, label};
