@@ -2,13 +2,20 @@
 # The whole GPU check, on synthetic data and with no network: build, tests, compute-sanitizer and
 # benchmark. It ends within ten minutes, and saves every log and result in the given folder.
 #
-#     scripts/check_gpu.sh [FOLDER]
+#     scripts/check_gpu.sh [FOLDER [STEP...]]
+#
+# The steps are tests, memcheck, racecheck, synccheck and benchmark. By default it runs all, and the
+# first four share the GPU. Steps that are named run one at a time, each with all the time left.
 #
 # It needs nvcc, compute-sanitizer and CMake, and a python with NumPy, CuPy, pybind11, pytest and
-# Hypothesis. With PyTorch and torchvision, it also tests tensors and times them as peers.
+# Hypothesis. With PyTorch and torchvision, it also tests and times tensors, and has them as peers.
 set -uo pipefail
 
 out=$(realpath -m "${1:-results/gpu}")
+steps=("${@:2}")
+for name in "${steps[@]}"; do
+  [[ $name =~ ^(tests|memcheck|racecheck|synccheck|benchmark)$ ]] || { echo "no step $name" >&2; exit 2; }
+done
 cd "$(dirname "$0")/.." || exit
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -29,36 +36,50 @@ step() {
   [[ $verdict == passed ]] || { tail -n 30 "$work/$name.log"; return 1; }
 }
 
-# Without CuPy's memory pool, each array is an allocation of its own, whose ends memcheck can see.
+# Without CuPy's memory pool, each array is an allocation of its own, whose ends memcheck
+# can see.
 sanitize() {
-  step "$1" 170 compute-sanitizer --tool "$1" --error-exitcode 1 --report-api-errors no \
+  step "$1" "$2" compute-sanitizer --tool "$1" --error-exitcode 1 --report-api-errors no \
     --kernel-name kns=lagfast \
     python -c "import sys, cupy, pytest; cupy.cuda.set_allocator(None); sys.exit(pytest.main())" \
-    "${tests[@]}" -k "cuda and not torch and ($2)"
+    "${tests[@]}" -k "cuda and not torch and not tensors and ($3)"
+}
+
+# run NAME SECONDS
+run() {
+  local every_kernel="reference or every_back_end or spans or chain or any_better or outgrow_a_shared"
+  case $1 in
+    tests) step tests "$2" python -m pytest "${tests[@]}" -k "cuda or test_tensors.py" ;;
+    memcheck) sanitize "$1" "$2" "not outgrow_the_first" ;;
+    racecheck | synccheck) sanitize "$1" "$2" "$every_kernel" ;;
+    benchmark) step "$1" "$2" python benchmarks/run.py --only scaling --out "$out" ;;
+  esac
 }
 
 tests=(-q -p no:cacheprovider tests/anchors tests/inference tests/base/gpu)
 : >"$out/log.txt"
 command -v ninja >/dev/null && export CMAKE_GENERATOR=Ninja
 step configure 60 cmake -S . -B "$work/build" -DCMAKE_BUILD_TYPE=Release -DLAGFAST_CUDA=ON \
+  -DCMAKE_CUDA_FLAGS=-lineinfo \
   -DCMAKE_CUDA_ARCHITECTURES="${CUDAARCHS:-native}" -DPython_EXECUTABLE="$(command -v python)" \
   -Dpybind11_DIR="$(python -m pybind11 --cmakedir)" || exit
 step build 200 cmake --build "$work/build" --parallel "$(nproc)" || exit
-mkdir "$work/site" && cp -r python/lagfast "$work/site" || exit
+mkdir "$work/site" && tar -C python --exclude '*.so' -c lagfast | tar -C "$work/site" -x || exit
 step install 20 cmake --install "$work/build" --prefix "$work/site" || exit
 step import 30 python -c "
 import lagfast._cuda
 assert lagfast._cuda.__file__.startswith('$work'), 'an editable install hides this build'
 print(info := lagfast.info())
-assert info['gpus']" || exit
+assert info['gpus'] and not info['cuda_missing']" || exit
 
-# These share the GPU. The benchmark then has the machine to itself.
-step tests 170 python -m pytest "${tests[@]}" -k "cuda or test_tensors.py" &
-sanitize memcheck "not outgrow" &
-every_kernel="reference or every_back_end or spans or chain"
-sanitize racecheck "$every_kernel" &
-sanitize synccheck "$every_kernel" &
-wait
-step benchmark "$deadline" python benchmarks/run.py --only scaling --out "$out"
+rm -f "$out/results.md"
+if ((${#steps[@]})); then
+  for name in "${steps[@]}"; do run "$name" "$deadline"; done
+else
+  for name in tests memcheck racecheck synccheck; do run "$name" 170 & done
+  wait
+  run benchmark "$deadline"
+fi
+[[ ! -f $out/results.md ]] || cat "$out/results.md"
 
 ! grep -q FAILED "$out/summary.txt"
