@@ -1,8 +1,5 @@
 """With the real model, data loader and training loop of PyPI's yolov5."""
 
-import shutil
-from pathlib import Path
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -10,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import lagfast
 from lagfast.autoanchor import check_anchors
 from support.data import aerial_sizes, run_python, unpack
-from support.peers import OFFLINE, ignore_peer_warnings, peer, yolov5_config
+from support.peers import ignore_peer_warnings, peer, yolov5_config
 from support.trainer import dataset_of, pixels_of
 
 pytestmark = ignore_peer_warnings
@@ -28,7 +25,7 @@ def test_a_model_that_has_run_predicts_with_the_new_anchors(name):
     model, image = build(name), torch.rand(1, 3, 64, 64)
     with torch.no_grad():
         before, old = model(image)[0], pixels_of(model)
-        check_anchors(dataset_of(aerial_sizes(999) / 4), model)
+        check_anchors(dataset_of(aerial_sizes(999) / 4), model, b=0.05)
         after = model(image)[0]
     growth = pixels_of(model)[0, 0] / old[0, 0]
     assert (growth < 0.9).all()
@@ -56,16 +53,11 @@ def test_the_real_loader_gives_what_our_reader_does(tmp_path):
 
 
 TRAIN = """
-import sys, torch
-from unittest.mock import MagicMock
-
-# Upload and dataset services that this edition imports, and that training does not use.
-for name in ("roboflow", "roboflow.core.version", "sahi.utils.file", "sahi.utils.coco"):
-    sys.modules[name] = MagicMock()
-
+import torch
 from lagfast.autoanchor import check_anchors
-from yolov5 import train
-from yolov5.utils import downloads
+from support.offline import offline_trainer
+
+train = offline_trainer({folder!r})
 
 def spy(dataset, model, **options):
     check_anchors(dataset, model, **options)
@@ -73,8 +65,6 @@ def spy(dataset, model, **options):
     torch.save(head.anchors.clone(), {folder!r} + "/installed.pt")
 
 train.check_anchors = spy
-train.check_git_status = train.check_requirements = lambda *_, **__: None
-train.attempt_download_from_hub = downloads.attempt_download_from_hub = lambda *_, **__: None
 train.run(data={folder!r} + "/data.yaml", cfg={config!r}, weights="", imgsz=128, batch_size=16,
           epochs=1, workers=0, device="cpu", noplots=True, project={folder!r}, name="run")
 """
@@ -87,15 +77,8 @@ def test_a_short_training_saves_our_anchors(tmp_path):
     (tmp_path / "data.yaml").write_text(
         f"train: {cars}/train/images\nval: {cars}/valid/images\nnc: 4\nnames: [a, b, c, d]\n"
     )
-    # The trainer downloads a font unless it finds one.
-    fonts = Path(peer("matplotlib").get_data_path()) / "fonts" / "ttf"
-    shutil.copy(fonts / "DejaVuSans.ttf", tmp_path / "Arial.ttf")
-    result = run_python(
-        TRAIN.format(folder=str(tmp_path), config=config),
-        YOLOV5_CONFIG_DIR=str(tmp_path),
-        TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD="1",
-        **OFFLINE,
-    )
+    code = TRAIN.format(folder=str(tmp_path), config=config)
+    result = run_python(code, TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD="1")
     assert result.returncode == 0, result.stderr[-3000:]
     assert "lagfast: installing" in result.stdout
 

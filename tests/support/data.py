@@ -41,10 +41,16 @@ def real_sizes(name, I):
     return sizes[(sizes > 0).all(1)].astype(np.float32)
 
 
+def python_environment(**more):
+    """For a new interpreter, which can then import `support` too."""
+    paths = [str(ROOT / "tests"), *filter(None, [os.environ.get("PYTHONPATH")])]
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(paths), **more}
+
+
 def run_python(code, **environment):
     return subprocess.run(
         [sys.executable, "-c", code],
-        env={**os.environ, **environment},
+        env=python_environment(**environment),
         capture_output=True,
         text=True,
         timeout=300,

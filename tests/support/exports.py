@@ -14,9 +14,8 @@ def batch():
     return peer("torch").tensor(np.array(photo())).permute(2, 0, 1)[None] / 255
 
 
-def export(name, path):
-    """Returns the model."""
-    torch, _, _ = peer("torch"), peer("onnx"), peer("onnxruntime")
+def detector(name):
+    torch = peer("torch")
     torch.manual_seed(0)
     if name == "yolov5n":
         model = peer("yolov5.models.yolo").Model(yolov5_config("yolov5n.yaml"), nc=2)
@@ -31,6 +30,13 @@ def export(name, path):
         head = model.eval().model[-1]
         for last in head.m if name == "yolov5n" else [branch[-1] for branch in head.cv3]:
             last.bias.fill_(-0.5 if name == "yolov5n" else -2)
+    return model
+
+
+def export(name, path):
+    """Returns the model."""
+    model, _, _ = detector(name), peer("onnx"), peer("onnxruntime")
+    head = model.model[-1]
     head.export, head.format = True, "onnx"
-    torch.onnx.export(model, (batch(),), path, dynamo=False)
+    peer("torch").onnx.export(model, (batch(),), path, dynamo=False)
     return model

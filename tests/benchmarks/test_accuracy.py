@@ -1,0 +1,40 @@
+"""A tiny case of benchmarks/accuracy: the real trainer, for one epoch."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from support.data import COCO_ANCHORS, ROOT
+from support.peers import peer
+
+pytestmark = pytest.mark.slow
+
+
+def compare(folder, *options):
+    script = ROOT / "benchmarks" / "accuracy" / "run.py"
+    recipe = ["--seeds", "0", "--img-size", "128", "--epochs", "1", "--output", folder / "out"]
+    command = [sys.executable, script, folder / "sample", *recipe, *options]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def test_it_trains_records_and_resumes(tmp_path):
+    peer("yolov5"), peer("faster_coco_eval")
+    draw = [sys.executable, ROOT / "examples" / "draw_sample.py", tmp_path / "sample"]
+    subprocess.run(draw, check=True)
+
+    first = compare(tmp_path, "--anchors", "stock")
+    assert first.returncode == 0, first.stderr[-3000:]
+    second = compare(tmp_path, "--anchors", "stock", "default")
+    assert second.returncode == 0, second.stderr[-3000:]
+    assert "default-0" in second.stderr and "stock-0" not in second.stderr
+
+    lines = (tmp_path / "out" / "runs.jsonl").read_text().splitlines()
+    stock, default = map(json.loads, lines)
+    assert stock["anchors"] == COCO_ANCHORS != default["anchors"]
+    assert stock["recipe"]["boxes"] == [2000, 400]
+    assert "| sample | default |" in second.stdout
+
+    changed = compare(tmp_path, "--anchors", "stock", "--batch-size", "4")
+    assert changed.returncode and "another --name" in changed.stderr
