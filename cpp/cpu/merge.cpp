@@ -98,7 +98,14 @@ void compare(const std::vector<Sighting>& sightings, uint32_t i, uint32_t j, con
   if (sightings[i].is_cut && within > threshold) pairs.piece_and_whole.push_back({within, i, j});
 }
 
-// Best first.
+// By agreement, and then by score.
+void sort_best_first(std::vector<Pair>& pairs) {
+  radix_sort(pairs, [](const Pair& pair) {
+    return uint64_t{lesser(pair.first, pair.second)} << 32 | greater(pair.first, pair.second);
+  });
+  radix_sort(pairs, [](const Pair& pair) { return descending_key(pair.agreement); });
+}
+
 Pairs agreeing_pairs(const std::vector<Sighting>& sightings, const Rect* windows, double threshold,
                      bool agnostic) {
   const auto count = static_cast<uint32_t>(sightings.size());
@@ -115,29 +122,32 @@ Pairs agreeing_pairs(const std::vector<Sighting>& sightings, const Rect* windows
 
   Pairs pairs;
   std::vector<uint32_t> neighbours(count);
-  for (uint32_t i = 0; i < count; ++i) {
-    if (i % 256 == 0) poll_interrupt();
-    const uint32_t found = shape_leaves().later_neighbours(tree.view(), i, neighbours.data());
-    std::sort(neighbours.begin(), neighbours.begin() + found);  // so that ties go by score
-    for (uint32_t n = 0; n < found; ++n)
-      compare(sightings, i, neighbours[n], windows, threshold, pairs);
+  // In the tree's own order, so that one search takes much the same path as the last.
+  for (uint32_t place = 0; place < count; ++place) {
+    if (place % 256 == 0) poll_interrupt();
+    const uint32_t i = tree.view().members[place];
+    const uint32_t found = shape_leaves().later_neighbours(tree.view(), place, neighbours.data());
+    for (uint32_t n = 0; n < found; ++n) {
+      const uint32_t j = neighbours[n];
+      compare(sightings, lesser(i, j), greater(i, j), windows, threshold, pairs);
+    }
     if (pairs.alike.size() + pairs.piece_and_whole.size() > kMostPairs) {
       throw std::invalid_argument(
           "over 2**26 pairs of detections overlap: run NMS on each tile first");
     }
   }
-  const auto by_agreement = [](const Pair& pair) { return descending_key(pair.agreement); };
-  radix_sort(pairs.alike, by_agreement);
-  radix_sort(pairs.piece_and_whole, by_agreement);
+  sort_best_first(pairs.alike);
+  sort_best_first(pairs.piece_and_whole);
   return pairs;
 }
 
 // Sets of sightings, each with at most one from any window. A set's leader is its best.
 class Groups {
  public:
-  explicit Groups(const std::vector<Sighting>& sightings)
-      : sightings_(sightings), leaders_(sightings.size()), windows_(sightings.size()) {
+  Groups(const std::vector<Sighting>& sightings, int64_t windows)
+      : sightings_(sightings), leaders_(sightings.size()), is_taken_(windows) {
     std::iota(leaders_.begin(), leaders_.end(), 0);
+    next_ = leaders_;
   }
 
   uint32_t leader_of(uint32_t member) {
@@ -148,34 +158,38 @@ class Groups {
     return member;
   }
 
-  bool is_alone(uint32_t member) {
-    return leader_of(member) == member && windows_[member].size() < 2;
-  }
+  bool is_alone(uint32_t member) const { return next_[member] == member; }
 
   void join_if_apart(uint32_t a, uint32_t b) {
-    const uint32_t leader = lesser(leader_of(a), leader_of(b)),
-                   other = greater(leader_of(a), leader_of(b));
-    if (leader == other) return;
-    std::vector<uint32_t>&ours = windows_of(leader), &theirs = windows_of(other);
-    both_.clear();
-    std::set_union(ours.begin(), ours.end(), theirs.begin(), theirs.end(),
-                   std::back_inserter(both_));
-    if (both_.size() < ours.size() + theirs.size()) return;
-    ours = both_;
-    theirs = {};
-    leaders_[other] = leader;
+    a = leader_of(a);
+    b = leader_of(b);
+    if (a == b || share_a_window(a, b)) return;
+    leaders_[greater(a, b)] = lesser(a, b);
+    std::swap(next_[a], next_[b]);  // which makes one ring of two
   }
 
  private:
-  // Sorted, and listed only once they are asked for: most boxes are seen once.
-  std::vector<uint32_t>& windows_of(uint32_t leader) {
-    if (windows_[leader].empty()) windows_[leader] = {sightings_[leader].window};
-    return windows_[leader];
+  template <class Visit>
+  void for_each_window(uint32_t leader, const Visit& visit) const {
+    uint32_t member = leader;
+    do {
+      visit(sightings_[member].window);
+      member = next_[member];
+    } while (member != leader);
+  }
+
+  bool share_a_window(uint32_t a, uint32_t b) {
+    bool shared = false;
+    for_each_window(a, [&](uint32_t window) { is_taken_[window] = true; });
+    for_each_window(b, [&](uint32_t window) { shared = shared || is_taken_[window]; });
+    for_each_window(a, [&](uint32_t window) { is_taken_[window] = false; });
+    return shared;
   }
 
   const std::vector<Sighting>& sightings_;
-  std::vector<uint32_t> leaders_, both_;
-  std::vector<std::vector<uint32_t>> windows_;
+  std::vector<uint32_t> leaders_;
+  std::vector<uint32_t> next_;  // a set's members form a ring
+  std::vector<uint8_t> is_taken_;
 };
 
 }  // namespace
@@ -184,7 +198,7 @@ std::vector<Detection> merge_tiles(const Tiles& tiles, double threshold, bool ag
   if (tiles.count == 0) return {};
   std::vector<Sighting> sightings = sightings_of(tiles);
   if (sightings.empty()) return {};
-  Groups groups(sightings);
+  Groups groups(sightings, tiles.count);
   const Pairs pairs = agreeing_pairs(sightings, tiles.windows, threshold, agnostic);
   size_t done = 0;
   for (const Pair& pair : pairs.alike) {

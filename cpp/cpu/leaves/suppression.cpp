@@ -245,19 +245,25 @@ int64_t keep_in_tree(const Contest<Shape>& contest, const BoxTreeView<T>& tree, 
   return count;
 }
 
-uint32_t later_neighbours(const BoxTreeView<double>& tree, uint32_t index, uint32_t* found) {
-  const uint32_t place = tree.places[index];
+uint32_t later_neighbours(const BoxTreeView<double>& tree, uint32_t place, uint32_t* found) {
   const Bucket<double>& own = tree.buckets[place / kFanOut];
   const Query<double> query{box_at(own, place % kFanOut), own.label[place % kFanOut], 0};
-  settle(tree, place);
+  const auto lanes_after = [](uint32_t index) { return ~1u << index % kFanOut; };
   uint32_t count = 0;
-  visit_under(tree, tree.depth, 0, 1, query, [&](uint32_t bucket) {
-    uint32_t lanes =
-        suspects<Quad>(tree.buckets[bucket], query.box, query.label, Rule<double>{0, 0});
+  const auto collect = [&](uint32_t bucket, uint32_t lanes = ~0u) {
+    lanes &= suspects<Quad>(tree.buckets[bucket], query.box, query.label, Rule<double>{0, 0});
     for (lanes &= tree.alive[bucket]; lanes; lanes &= lanes - 1) {
       found[count++] = tree.members[bucket * kFanOut + lowest_lane(lanes)];
     }
-  });
+  };
+  // Upwards from its own bucket, and at each level down into the later siblings.
+  uint32_t child = place / kFanOut;
+  collect(child, lanes_after(place));
+  for (int level = 0; level < tree.depth; ++level, child /= kFanOut) {
+    const uint32_t node = child / kFanOut;
+    const uint32_t later = children_in_reach(tree.levels[level][node], query) & lanes_after(child);
+    visit_under(tree, level, node, later, query, collect);
+  }
   return count;
 }
 

@@ -104,9 +104,9 @@ struct ShapeLeaves : SuppressionLeaves<Box<float>>,
                      SuppressionLeaves<Box<double>>,
                      SuppressionLeaves<Quad>,
                      SuppressionLeaves<Gaussian> {
-  // Writes the later boxes of its label that touch box `index`, and returns how many. It must be
-  // called for each box in turn.
-  uint32_t (*later_neighbours)(const BoxTreeView<double>& tree, uint32_t index, uint32_t* found);
+  // Writes the boxes at later places that touch the one at `place` and have its label, and returns
+  // how many.
+  uint32_t (*later_neighbours)(const BoxTreeView<double>& tree, uint32_t place, uint32_t* found);
 };
 
 }  // namespace lagfast
