@@ -61,10 +61,7 @@ def layered_anchors(
         resize: How a dataset's images reach `I`: "letterbox", "stretch", "long-short" or "none".
     """
     settings = checked_settings(I, b, strides, per_layer, metric, threshold, resize)
-    effort = checked_effort(generations, seed)
-    with select(boxes, device) as chosen:
-        sizes = input_sizes(chosen, boxes, settings, box_format)
-        return Anchors(measure(sizes, search("lag", sizes, settings, *effort), settings))
+    return _fit("lag", boxes, settings, checked_effort(generations, seed), device, box_format)
 
 
 def kmeans_anchors(
@@ -87,10 +84,7 @@ def kmeans_anchors(
     The arguments are those of `layered_anchors`. Here `b` shapes only the report.
     """
     settings = checked_settings(I, b, strides, per_layer, metric, threshold, resize)
-    effort = checked_effort(generations, seed)
-    with select(boxes, device) as chosen:
-        sizes = input_sizes(chosen, boxes, settings, box_format)
-        return Anchors(measure(sizes, search("kmeans", sizes, settings, *effort), settings))
+    return _fit("kmeans", boxes, settings, checked_effort(generations, seed), device, box_format)
 
 
 def evaluate(
@@ -174,6 +168,19 @@ def search(
     )
     ranked = np.split(np.concatenate(found).astype(np.float32), np.cumsum(counts)[:-1])
     return [ranked[order.index(j)] for j in range(len(order))]
+
+
+def _fit(
+    method: str,
+    boxes: Array,
+    settings: Settings,
+    effort: tuple[int, int],
+    device: Any,
+    box_format: str | None,
+) -> Anchors:
+    with select(boxes, device) as chosen:
+        sizes = input_sizes(chosen, boxes, settings, box_format)
+        return Anchors(measure(sizes, search(method, sizes, settings, *effort), settings))
 
 
 def _default_settings(levels: int) -> Settings:
