@@ -1,25 +1,14 @@
 """Lets PyPI's YOLOv5 train with no network. It changes the process, so use it in a new one."""
 
-import os
-import shutil
-import sys
+import runpy
 from pathlib import Path
-from unittest.mock import MagicMock
 
-from .peers import OFFLINE
-
-# Upload and dataset services that this edition imports, and that training does not use.
-UNUSED_SERVICES = ("roboflow", "roboflow.core.version", "sahi.utils.file", "sahi.utils.coco")
+from .data import ROOT
 
 
 def offline_trainer(folder):
-    import matplotlib
-
-    os.environ.update(OFFLINE, YOLOV5_CONFIG_DIR=str(folder))
-    sys.modules.update({name: MagicMock() for name in UNUSED_SERVICES})
-    # The trainer downloads a font unless it finds one.
-    font = Path(matplotlib.get_data_path()) / "fonts" / "ttf" / "DejaVuSans.ttf"
-    shutil.copy(font, Path(folder) / "Arial.ttf")
+    benchmark = runpy.run_path(str(ROOT / "benchmarks" / "accuracy" / "trainer.py"))
+    benchmark["go_offline"](Path(folder))
 
     from yolov5 import train
     from yolov5.utils import downloads
