@@ -103,9 +103,14 @@ def main() -> None:
     parser.add_argument("source", type=Path, help="a folder with images/*/ and labels/*/")
     parser.add_argument("output", type=Path, help="a new folder")
     parser.add_argument("--crop", type=int, required=True, help=f"scaled to {INPUT_SIDE} pixels")
+    parser.add_argument("--one-class", action="store_true", help="give all objects one label")
     options = parser.parse_args()
 
     scenes, classes = without_rare_classes(read_scenes(options.source))
+    if options.one_class:
+        classes = [0]
+        for rows in scenes.values():
+            rows[:, 0] = 0
     # Several images come from one scene, and no scene may be on both sides.
     names = sorted({image.name[:SCENE_NAME_LENGTH] for image in scenes})
     held = set(np.random.default_rng(0).permutation(names)[: int(len(names) * VALIDATION_SHARE)])
