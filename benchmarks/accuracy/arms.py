@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dataset import Split
 from lagfast.autoanchor import check_anchors
-from trainer import packaged
+from trainer import model_config
 
 NAMED = ("stock", "autoanchor", "lag", "auto", "default")
 
@@ -27,7 +27,7 @@ def anchors_of(arm: str, train: Split, model_name: str, size: int, seed: int) ->
         "auto": partial(check_anchors, b="auto", force=True),
         "default": check_anchors,
     }
-    model = Model(packaged(f"models/{model_name}.yaml"))
+    model = Model(model_config(model_name))
     general.init_seeds(seed)
     if arm != "stock":
         checks[arm](train, model=model, thr=4.0, imgsz=size)

@@ -38,7 +38,7 @@ def parse() -> argparse.Namespace:
     add("--anchors", nargs="+", default=NAMED, help=f"of {', '.join(NAMED)}, or JSON files")
     add("--seeds", nargs="+", type=int, default=[0, 1])
     add("--weights", type=Path, help="a checkpoint of the model to start from (none)")
-    add("--model", default="yolov5n", help="one of YOLOv5's configs (%(default)s)")
+    add("--model", default="yolov5n", help="one of YOLOv5's, or a yaml (%(default)s)")
     add("--img-size", type=int, default=640)
     add("--epochs", type=int, default=100)
     add("--batch-size", type=int, default=16)
@@ -49,7 +49,8 @@ def parse() -> argparse.Namespace:
     add("--output", type=Path, default=Path("results/accuracy"), help="(%(default)s)")
     add("--records", type=Path, help="the finished runs (OUTPUT/runs.jsonl)")
     options = parser.parse_args()
-    for file in [options.weights, *(arm for arm in options.anchors if arm not in NAMED)]:
+    own_model = Path(options.model).suffix and options.model
+    for file in [options.weights, own_model, *(arm for arm in options.anchors if arm not in NAMED)]:
         if file and not os.path.isfile(file):
             parser.error(f"{file}: no such file")
     if options.quick and not options.weights:

@@ -45,6 +45,13 @@ def packaged(relative: str) -> dict[str, Any]:
     return yaml.safe_load((Path(yolov5.__file__).parent / relative).read_text())
 
 
+def model_config(model: str) -> dict[str, Any]:
+    """From the user's own yaml, or from YOLOv5's of this name."""
+    if Path(model).suffix:
+        return yaml.safe_load(Path(model).read_bytes())
+    return packaged(f"models/{model}.yaml")
+
+
 def allow_only_layers_in_checkpoints() -> None:
     """A checkpoint is a pickle, which could otherwise run any code."""
     import torch
@@ -119,7 +126,7 @@ def train(job: dict[str, Any], folder: Path) -> dict[str, list[list[float]]]:
     hyperparameters = packaged("data/hyps/hyp.scratch-low.yaml")
     if recipe["optimizer"] == "AdamW":
         hyperparameters.update(ADAMW)
-    model = {**packaged(f"models/{recipe['model']}.yaml"), "anchors": job["anchors"]}
+    model = {**model_config(recipe["model"]), "anchors": job["anchors"]}
     (folder / "hyp.yaml").write_text(yaml.safe_dump(hyperparameters))
     (folder / "model.yaml").write_text(yaml.safe_dump(model))
 

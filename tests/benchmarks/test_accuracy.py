@@ -3,8 +3,10 @@
 import json
 import subprocess
 import sys
+from importlib.resources import files
 
 import pytest
+import yaml
 
 from support.data import COCO_ANCHORS, ROOT
 from support.peers import peer
@@ -19,11 +21,14 @@ def compare(folder, *options):
     return subprocess.run(command, capture_output=True, text=True)
 
 
-def test_it_trains_records_and_resumes(tmp_path):
+@pytest.fixture(autouse=True)
+def sample(tmp_path):
     peer("yolov5"), peer("faster_coco_eval")
     draw = [sys.executable, ROOT / "examples" / "draw_sample.py", tmp_path / "sample"]
     subprocess.run(draw, check=True)
 
+
+def test_it_trains_records_and_resumes(tmp_path):
     first = compare(tmp_path, "--anchors", "stock")
     assert first.returncode == 0, first.stderr[-3000:]
     second = compare(tmp_path, "--anchors", "stock", "default")
@@ -38,3 +43,15 @@ def test_it_trains_records_and_resumes(tmp_path):
 
     changed = compare(tmp_path, "--anchors", "stock", "--batch-size", "4")
     assert changed.returncode and "another --name" in changed.stderr
+
+
+def test_it_starts_from_the_anchors_of_the_users_model(tmp_path):
+    model, own = tmp_path / "mine.yaml", [[4, 6], [12, 9], [33, 20]]
+    missing = compare(tmp_path, "--model", model)
+    assert missing.returncode == 2 and "mine.yaml: no such file" in missing.stderr
+
+    config = yaml.safe_load((files("yolov5") / "models" / "yolov5n.yaml").read_text())
+    model.write_text(yaml.safe_dump({**config, "anchors": own}))
+    run = compare(tmp_path, "--model", model, "--anchors", "stock")
+    assert run.returncode == 0, run.stderr[-3000:]
+    assert json.loads((tmp_path / "out" / "runs.jsonl").read_text())["anchors"] == own
