@@ -63,7 +63,7 @@ def decide(wh: np.ndarray, current: Report | None, new: Report) -> Verdict:
     if current is None:
         return Verdict(True, ["There are no current anchors to keep."])
     if reason := why_they_serve(wh, current):
-        return Verdict(False, [reason, "A closer fit than that has not trained a better detector."])
+        return Verdict(False, [reason, "A closer fit than that often trains a worse detector."])
     recalls = (
         f"The current anchors match {current.bpr:.1%} of the boxes, and new ones {new.bpr:.1%}"
     )
