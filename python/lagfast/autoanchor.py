@@ -5,6 +5,7 @@ Nothing here imports PyTorch or the trainer, or draws from a global random gener
 
 from __future__ import annotations
 
+import dataclasses
 import math
 import os
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._anchors import defaults
+from ._anchors.auto import with_chosen_b
 from ._anchors.kernels import MAX_ANCHORS
 from ._anchors.report import Report, measure
 from ._anchors.search import MAX_GENERATIONS, METHODS, search
@@ -27,6 +29,7 @@ from ._base.arrays import to_host
 from ._base.devices import CPU
 from ._base.resizing import checked_input_size, image_scales
 from ._base.text import pairs
+from ._base.tiles import Whole
 from ._configs.exports import export
 from ._datasets import load_labels
 
@@ -49,9 +52,9 @@ def check_anchors(
 ) -> None:
     """Give the model better anchors, in place, if its own miss too many of the dataset's boxes.
 
-    Anchors stay if their best possible recall is above 0.98, leaving aside a few boxes that are too
-    small to detect. Otherwise new ones go in if their recall is higher. If anything fails, the
-    error is raised and the model is as it was.
+    Anchors stay if their best possible recall is above 0.98, over all boxes or as a mean over the
+    classes. Otherwise new ones go in if their recall is higher. If anything fails, the error is
+    raised and the model is as it was.
 
     Args:
         dataset: The trainer's dataset, with `shapes` and `labels`; or a dataset's path.
@@ -66,10 +69,11 @@ def check_anchors(
     held = ModelAnchors.of(model)
     settings = checked_settings(imgsz, b, held.strides, held.count, "ratio", _threshold(thr))
     sizes = _training_sizes(dataset, settings.input_size)
+    settings = with_chosen_b(settings, sizes)
 
     before = None if held.has_placeholders else measure(sizes, list(held.pixels()), settings)
     _log(f"current anchors: {_scores(before) if before else 'placeholders'}")
-    if before and not force and (reason := why_they_serve(sizes.wh, before)):
+    if before and not force and (reason := why_they_serve(before)):
         _log(f"kept them. {reason} force=True installs new ones anyway")
         return
 
@@ -77,8 +81,9 @@ def check_anchors(
     found = search("lag", sizes, settings) if method == "lag" else _classic(sizes, settings)
     layers = list(held.as_stored(np.array(found)))
     after = measure(sizes, layers, settings)
-    _log(f"new {method} anchors: {_scores(after)}")
-    if not force and not decide(sizes.wh, before, after).change:
+    chosen = f" (b={settings.b:.3g})" if method == "lag" else ""
+    _log(f"new {method} anchors{chosen}: {_scores(after)}")
+    if not force and not decide(before, after).change:
         _log("kept the current ones, as recall would not rise; force=True installs these anyway")
         return
 
@@ -137,22 +142,24 @@ def _threshold(thr: Any) -> float:
 
 def _training_sizes(dataset: Any, input_size: Sequence[int]) -> Sizes:
     if isinstance(dataset, (str, os.PathLike)):
-        wh = load_labels(dataset).resized(input_size)
+        labels = load_labels(dataset)
+        wh, rows_by_class = labels.resized(input_size), labels.by_class()
     else:
-        wh = _loaded_sizes(dataset, input_size)
+        wh, rows_by_class = _loaded_sizes(dataset, input_size)
     with CPU:
         sizes = box_sizes(CPU, wh)
     if not sizes.with_area:
         raise ValueError("the dataset has no boxes")
-    return sizes
+    classes = {name: sizes.wh.take(rows, 0) for name, rows in rows_by_class.items()}
+    return dataclasses.replace(sizes, classes=classes)
 
 
-def _loaded_sizes(dataset: Any, input_size: Sequence[int]) -> NDArray[Any]:
+def _loaded_sizes(dataset: Any, input_size: Sequence[int]) -> tuple[NDArray[Any], dict[str, Whole]]:
     if not (hasattr(dataset, "shapes") and hasattr(dataset, "labels")):
         raise TypeError("dataset must have `shapes` and `labels`, or be the path of a data.yaml")
     counts = list(map(len, dataset.labels))
     if not any(counts):
-        return np.empty((0, 2))
+        return np.empty((0, 2)), {}
     shapes = to_host("dataset.shapes", dataset.shapes)
     if shapes.shape != (len(counts), 2) or not (shapes > 0).all():
         raise ValueError(f"dataset.shapes must be {len(counts)} positive widths and heights")
@@ -160,7 +167,13 @@ def _loaded_sizes(dataset: Any, input_size: Sequence[int]) -> NDArray[Any]:
     if rows.ndim != 2 or rows.shape[1] < 5:
         raise ValueError("dataset.labels must have rows of class, x, y, width and height")
     scaled_shapes = shapes * image_scales(shapes, input_size, "letterbox")
-    return np.asarray(rows[:, 3:5] * np.repeat(scaled_shapes, counts, axis=0))
+    return rows[:, 3:5] * np.repeat(scaled_shapes, counts, axis=0), _by_class(rows[:, 0])
+
+
+def _by_class(column: NDArray[Any]) -> dict[str, Whole]:
+    order = np.argsort(column)
+    numbers, starts = np.unique(column[order], return_index=True)
+    return dict(zip(map(str, numbers), np.split(order, starts[1:]), strict=True))
 
 
 def _classic(

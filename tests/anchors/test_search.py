@@ -148,16 +148,3 @@ def test_slivers_do_not_capture_an_anchor():
 def test_the_most_anchors_on_one_box_are_distinct():
     found = lagfast.kmeans_anchors([[9, 9]], strides=range(1, 9), per_layer=64, generations=1)
     assert len(np.unique(np.reshape(found, (-1, 2)), axis=0)) == 512
-
-
-@pytest.mark.parametrize("strides", [(8, 16, 32), (32, 4)])
-def test_auto_sets_the_borders_in_pixels_and_a_least_side(engine, strides):
-    boxes = aerial_sizes(3000) / 2
-    found = [
-        engine.layered_anchors(boxes, I, "auto", strides=strides, generations=2)
-        for I in (320, (1333, 800))
-    ]
-    assert found[0] == found[1] and np.min(found[0]) == min(strides)
-    for chosen in (one.report.settings for one in found):
-        assert chosen.diagonals == pytest.approx(np.hypot(6, 6) * np.sort(strides))
-        assert chosen.min_side == min(strides)

@@ -47,14 +47,26 @@ def test_good_anchors_stay_unless_forced(capsys):
 
 
 @pytest.mark.parametrize(
-    ("missed", "count", "stay"),
-    [([1.25, 2.5], 150, True), ([1.25, 2.5], 300, False), ([1.25, 200], 150, False)],
-    ids=["a few specks", "many specks", "a few poles"],
+    ("missed", "classes", "stay"),
+    [
+        (100, [0] * 2100, False),
+        (100, [*range(1, 10), *[0] * 2091], True),
+        (100, [0] * 2000 + [1] * 100, False),
+        (10, [0] * 2000 + [1] * 10, True),
+    ],
+    ids=["one class", "a little of one class in ten", "a whole class", "what YOLOv5 keeps"],
 )
-def test_only_a_few_specks_are_excused(missed, count, stay):
+def test_recall_counts_over_all_boxes_or_over_classes(missed, classes, stay):
     model = model_with(COCO)
-    check_anchors(dataset_of(np.r_[ORDINARY, [missed] * count]), model, b=0.05)
+    check_anchors(dataset_of(np.r_[ORDINARY, [[2.5, 2.5]] * missed], classes), model, b=0.05)
     assert np.array_equal(pixels_of(model), COCO) == stay
+
+
+def test_the_trainers_classes_choose_the_layers(capsys):
+    sizes = [[20, 20]] * 90 + [[40, 40]] * 10
+    for classes, side in (0, 20), ([0] * 90 + [7] * 10, 40):
+        check_anchors(dataset_of(sizes, classes), model_with(COCO), force=True)
+        assert f"b={side / 640:.3g}" in capsys.readouterr().out
 
 
 def test_anchors_stay_if_recall_would_not_rise(capsys):

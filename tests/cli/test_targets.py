@@ -93,17 +93,21 @@ def test_tiles_set_the_input_size(result):
     assert found["anchors"] == lagfast.layered_anchors(tiles, 512, "auto").tolist()
 
 
+WITH_SPECKS = np.r_[aerial_sizes(500).clip(5, 600), [[3, 3]] * 30]
+
+
 @pytest.mark.parametrize(
-    ("sizes", "change"),
+    ("sizes", "names", "change"),
     [
-        (aerial_sizes(500).clip(5, 600), False),
-        (np.r_[aerial_sizes(500).clip(5, 600), [[2, 2]] * 30], False),
-        (np.r_[aerial_sizes(500).clip(5, 600), [[500, 6]] * 100], True),
+        (aerial_sizes(500).clip(5, 600), ["car"] * 500, False),
+        (WITH_SPECKS, [*"abcde", *["car"] * 525], False),
+        (WITH_SPECKS, ["car"] * 530, True),
+        (np.r_[aerial_sizes(500).clip(5, 600), [[500, 6]] * 100], ["car"] * 600, True),
     ],
-    ids=["ordinary", "specks", "cables"],
+    ids=["ordinary", "specks in one class of six", "specks in the only class", "cables"],
 )
-def test_the_verdict_is_what_check_anchors_does(result, tmp_path, sizes, change):
-    path, config = dataset(tmp_path, sizes), put(tmp_path / "a.yaml", configs.YAML)
+def test_the_verdict_is_what_check_anchors_does(result, tmp_path, sizes, names, change):
+    path, config = dataset(tmp_path, sizes, names=names), put(tmp_path / "a.yaml", configs.YAML)
     for words in (["check", "--anchors"], ["anchors", "--compare"]):
         assert result(*words, config, path, "--img-size", 640)["verdict"]["change"] == change
     model = model_with(COCO_ANCHORS)
@@ -114,7 +118,7 @@ def test_the_verdict_is_what_check_anchors_does(result, tmp_path, sizes, change)
 def test_the_verdict_names_what_loses_and_what_had_nothing_to_fit(run, result, tmp_path):
     sizes = [[10, 13]] * 997 + [[30, 61], [62, 45], [33, 23]]
     path = dataset(tmp_path, sizes, names=[f"kind{i % 500}" for i in range(999)] + ["bus\x1b"])
-    command = "anchors", path, "--img-size", 640, "--per-layer", 1
+    command = "anchors", path, "--img-size", 640, "--per-layer", 1, "-b", 0.075
     reasons = " ".join(result(*command)["verdict"]["reasons"])
     assert "sizes lose mean IoU: medium (1.00 to" in reasons
     assert "classes lose mean IoU: bus" in reasons and "stride 32 had no boxes" in reasons

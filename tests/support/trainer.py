@@ -7,9 +7,10 @@ import numpy as np
 from .peers import peer
 
 
-def dataset_of(sizes):
+def dataset_of(sizes, classes=0):
     """A dataset whose boxes have these sizes at an input of 640, with one background image."""
     rows = np.zeros((len(sizes), 5), np.float32)
+    rows[:, 0] = classes
     rows[:, 3:] = np.divide(sizes, (640, 320))
     labels = [*np.array_split(rows, 4), np.zeros((0, 5), np.float32)]
     return SimpleNamespace(shapes=np.full((5, 2), (2048.0, 1024.0)), labels=labels)

@@ -18,6 +18,7 @@ from .._base.resizing import DEFAULT_RESIZE, checked_input_size
 from .._datasets import load_labels
 from .._datasets.labels import ZERO_SIZE, Labels
 from . import defaults
+from .auto import with_chosen_b
 from .report import Report, measure
 from .result import Anchors
 from .settings import Settings, checked_settings, checked_strides
@@ -49,7 +50,7 @@ def layered_anchors(
             is resized to `I`.
         I: The network's input size: one number, or (width, height).
         b: The default diagonal at stride 8, as a share of the input's. It sets the layers' borders.
-            "auto" sets them in pixels, and keeps anchors from being smaller than the finest stride.
+            "auto" sets them from the boxes, and gives no anchor a side under the finest stride.
         strides: One per layer, in any order. The result follows it.
         per_layer: How many anchors: one count for all layers, or one for each.
         metric: "iou", or "ratio" as YOLOv5 matches.
@@ -131,7 +132,7 @@ def evaluate(
     )
     with select(boxes, device) as chosen:
         sizes = input_sizes(chosen, boxes, settings, box_format)
-        return measure(sizes, layers, settings)
+        return measure(sizes, layers, with_chosen_b(settings, sizes))
 
 
 def checked_effort(generations: Any, seed: Any) -> tuple[int, int]:
@@ -180,6 +181,7 @@ def _fit(
 ) -> Anchors:
     with select(boxes, device) as chosen:
         sizes = input_sizes(chosen, boxes, settings, box_format)
+        settings = with_chosen_b(settings, sizes)
         return Anchors(measure(sizes, search(method, sizes, settings, *effort), settings))
 
 

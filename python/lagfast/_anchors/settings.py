@@ -12,7 +12,6 @@ from .._base.resizing import DEFAULT_RESIZE, RESIZE_RULES, checked_input_size
 
 METRICS = ("iou", "ratio")
 MAX_STRIDE = 4096
-AUTO_SIDE_IN_STRIDES = 6
 
 
 @dataclass(frozen=True)
@@ -20,6 +19,7 @@ class Settings:
     input_size: tuple[int, int]
     """Width and height."""
     b: float
+    """For "auto", NaN until `with_chosen_b` has seen the boxes."""
     strides: tuple[int, ...]
     per_layer: tuple[int, ...]
     metric: str
@@ -28,6 +28,10 @@ class Settings:
     """How a dataset's images reach the input size. Arrays of boxes are already there."""
     min_side: float = field(default=0, compare=False)
     """The least side that LAG gives an anchor. Only `b="auto"` sets one."""
+
+    @property
+    def is_auto(self) -> bool:
+        return self.min_side > 0
 
     @property
     def fine_to_coarse(self) -> list[int]:
@@ -66,19 +70,13 @@ def checked_settings(
         raise ValueError(f"b must be a number or 'auto', not {b!r}")
     return Settings(
         input_size,
-        _auto_b(input_size) if is_auto else checks.real("b", b, 1e-6, 1),
+        math.nan if is_auto else checks.real("b", b, 1e-6, 1),
         strides,
         tuple(checks.integer("per_layer", n, 1, _core.MAX_PER_LAYER) for n in counts),
         *checked_objective(metric, threshold),
         checks.choice("resize", resize, RESIZE_RULES),
         min_side=min(strides) if is_auto else 0,
     )
-
-
-def _auto_b(input_size: tuple[int, int]) -> float:
-    """What a layer can see is fixed in pixels, so its default box is a square of a few strides."""
-    side = AUTO_SIDE_IN_STRIDES * 8
-    return min(math.hypot(side, side) / math.hypot(*input_size), 1)
 
 
 def checked_strides(strides: Any) -> tuple[int, ...]:

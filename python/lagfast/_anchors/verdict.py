@@ -5,17 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 
-from .._base.devices import CPU
 from .._base.text import printable
 from .._datasets.labels import Labels
-from .report import Report, SizeReport, measure
-from .sizes import box_sizes
+from .report import Report, SizeReport
 
 GOOD_RECALL = 0.98
-MOST_EXCUSED = 0.1  # with a quarter missed, new anchors trained about as well as the old
 POOR_RECALL = 0.75
 NOTABLE_LOSS = 0.02  # of mean IoU
 MOST_NAMED = 5
@@ -31,38 +29,22 @@ class Verdict:
         return "\n".join([f"Verdict: {advice}.", *(f"- {reason}" for reason in self.reasons)])
 
 
-def specks(wh: np.ndarray, strides: tuple[int, ...]) -> np.ndarray:
-    """The boxes under half a stride across and two strides long, which detectors seldom find."""
-    short, long = np.minimum(wh[:, 0], wh[:, 1]), np.maximum(wh[:, 0], wh[:, 1])
-    return np.asarray((short > 0) & (short < min(strides) / 2) & (long < min(strides) * 2))
-
-
-def why_they_serve(wh: np.ndarray, current: Report) -> str | None:
+def why_they_serve(current: Report) -> str | None:
     """The reason to keep these anchors whatever a search finds, if there is one."""
+    matched = f"The current anchors match {current.bpr:.1%} of the boxes"
     if current.bpr > GOOD_RECALL:
-        return f"The current anchors match {current.bpr:.1%} of the boxes."
-    is_speck = specks(wh, current.settings.strides)
-    if 1 - current.bpr > MOST_EXCUSED or not is_speck.any():
-        return None
-    with CPU:
-        others = box_sizes(CPU, wh.compress(~is_speck, axis=0))
-        if not others.with_area:
-            return None
-        layers = [np.array(layer.anchors, np.float32) for layer in current.layers]
-        recall = measure(others, layers, current.settings).bpr
-    if recall <= GOOD_RECALL:
-        return None
-    return (
-        f"The current anchors match {current.bpr:.1%} of the boxes, and {recall:.1%} of those "
-        "that are large enough to detect."
-    )
+        return f"{matched}."
+    # AP is a mean over classes, so what one crowded class misses counts for little.
+    recalls = [own.bpr for own in current.classes.values() if own.bpr is not None]
+    if recalls and fmean(recalls) > GOOD_RECALL:
+        return f"{matched}, and {fmean(recalls):.1%} of a class on average."
+    return None
 
 
-def decide(wh: np.ndarray, current: Report | None, new: Report) -> Verdict:
-    """`wh` has the boxes in input pixels."""
+def decide(current: Report | None, new: Report) -> Verdict:
     if current is None:
         return Verdict(True, ["There are no current anchors to keep."])
-    if reason := why_they_serve(wh, current):
+    if reason := why_they_serve(current):
         return Verdict(False, [reason, "A closer fit than that often trains a worse detector."])
     recalls = (
         f"The current anchors match {current.bpr:.1%} of the boxes, and new ones {new.bpr:.1%}"
@@ -73,8 +55,8 @@ def decide(wh: np.ndarray, current: Report | None, new: Report) -> Verdict:
 
 
 def judge(labels: Labels, wh: np.ndarray, current: Report | None, new: Report) -> Verdict:
-    """The decision, and all that a user should know beside it."""
-    decision = decide(wh, current, new)
+    """The decision, and all that a user should know beside it. `wh` is in input pixels."""
+    decision = decide(current, new)
     remarks = [*_neglected(current), *_losses(current, new)] if current else []
     remarks += [*_empty_layers(new), *_shrunk_boxes(labels, wh, new)]
     return Verdict(decision.change, decision.reasons + remarks)
@@ -122,9 +104,15 @@ def _empty_layers(new: Report) -> Iterator[str]:
             yield f"The layer of stride {layer.stride} had no boxes to fit."
 
 
+def _specks(wh: np.ndarray, strides: tuple[int, ...]) -> np.ndarray:
+    """The boxes under half a stride across and two strides long, which detectors seldom find."""
+    short, long = np.minimum(wh[:, 0], wh[:, 1]), np.maximum(wh[:, 0], wh[:, 1])
+    return np.asarray((short > 0) & (short < min(strides) / 2) & (long < min(strides) * 2))
+
+
 def _shrunk_boxes(labels: Labels, wh: np.ndarray, new: Report) -> Iterator[str]:
     strides, size = new.settings.strides, new.settings.input_size
-    shrunk = specks(wh, strides) & ~specks(labels.wh, strides)
+    shrunk = _specks(wh, strides) & ~_specks(labels.wh, strides)
     if not shrunk.any():
         return
     # A box is mended once either side is long enough. This growth mends nine in ten.

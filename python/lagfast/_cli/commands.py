@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from .. import _info
 from .._anchors import defaults, plot
+from .._anchors.auto import with_chosen_b
 from .._anchors.report import measure
 from .._anchors.result import Anchors
 from .._anchors.search import checked_effort, input_sizes, search
@@ -62,7 +63,7 @@ def anchors(options: Namespace) -> None:
         )
 
     if options.export:
-        note_lines(f"{output.settings_table(choices)}\n{comparison.verdict}")
+        note_lines(f"{output.settings_table(comparison.choices)}\n{comparison.verdict}")
         print(found.export(options.export), end="")
     elif options.json:
         current = comparison.current
@@ -132,6 +133,7 @@ def _compare(
     labels = _load(options, settings)
     with device:
         sizes = input_sizes(device, labels, settings)
+        settings = with_chosen_b(settings, sizes)
         effort = (options.generations, options.seed) if "seed" in options else ()
         layers = search(getattr(options, "method", "lag"), sizes, settings, *effort)
         for target in written_as:
@@ -148,6 +150,7 @@ def _compare(
         title = "{}: {:,} boxes at {} x {}".format(name, len(labels), *settings.input_size)
         plot.draw(figure, wh, new, before, title)
         plot.save(figure, options.plot)
+    choices = dataclasses.replace(choices, settings=settings)
     return Comparison(labels, choices, new, before, current.name, judge(labels, wh, before, new))
 
 

@@ -43,7 +43,6 @@ def note_lines(text: str) -> None:
 
 def settings_table(choices: Choices) -> str:
     settings = choices.settings
-    is_auto = settings.min_side > 0
     values = {
         "input_size": "{}x{}".format(*settings.input_size),
         "resize": settings.resize,
@@ -52,7 +51,7 @@ def settings_table(choices: Choices) -> str:
         "metric": settings.metric,
         "threshold": f"{settings.threshold:g}",
         "b": f"auto: {settings.b:.3g}, sides from {settings.min_side:g} px"
-        if is_auto
+        if settings.is_auto
         else f"{settings.b:g}",
     }
     rows = [
