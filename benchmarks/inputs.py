@@ -21,6 +21,7 @@ class Dataset:
     wh: np.ndarray
     image: np.ndarray
     image_wh: np.ndarray
+    cls: np.ndarray
 
     def sizes(self, input_size: int) -> np.ndarray:
         scaled = self.wh * (input_size / self.image_wh.max(1))[self.image, None]
@@ -29,6 +30,7 @@ class Dataset:
     def as_trainers_hold_it(self) -> SimpleNamespace:
         order = np.argsort(self.image, kind="stable")
         rows = np.zeros((len(order), 5), np.float32)
+        rows[:, 0] = self.cls[order]
         rows[:, 3:] = (self.wh / self.image_wh[self.image])[order]
         cuts = np.searchsorted(self.image[order], np.arange(1, len(self.image_wh)))
         labels = [part.copy() for part in np.split(rows, cuts)]
@@ -37,14 +39,15 @@ class Dataset:
 
 def load_dataset(path: Path | None) -> Dataset:
     if path is None:
-        count, images = 343_204, 6471  # VisDrone's
+        count, images, classes = 343_204, 6471, 10  # VisDrone's
         image_wh = np.tile([1360, 765], (images, 1))
-        return Dataset(aerial_sizes(count) * 3, np.arange(count) % images, image_wh)
+        row = np.arange(count)
+        return Dataset(aerial_sizes(count) * 3, row % images, image_wh, row % classes)
     if path.suffix == ".npz":
         arrays = np.load(path)
-        return Dataset(arrays["wh"], arrays["image"], arrays["image_wh"])
+        return Dataset(arrays["wh"], arrays["image"], arrays["image_wh"], arrays["cls"])
     labels = lagfast.load_labels(path)
-    return Dataset(labels.wh, labels.image, labels.image_wh)
+    return Dataset(labels.wh, labels.image, labels.image_wh, labels.cls)
 
 
 def aerial_sizes(count: int, seed: int = 0) -> np.ndarray:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import hashlib
 import json
 import os
 import subprocess
@@ -49,15 +50,22 @@ def parse() -> argparse.Namespace:
     add("--output", type=Path, default=Path("results/accuracy"), help="(%(default)s)")
     add("--records", type=Path, help="the finished runs (OUTPUT/runs.jsonl)")
     options = parser.parse_args()
-    own_model = Path(options.model).suffix and options.model
-    for file in [options.weights, own_model, *(arm for arm in options.anchors if arm not in NAMED)]:
-        if file and not os.path.isfile(file):
+    for file in [*starting_files(options), *(arm for arm in options.anchors if arm not in NAMED)]:
+        if not os.path.isfile(file):
             parser.error(f"{file}: no such file")
     if options.quick and not options.weights:
         parser.error("--quick freezes the backbone, so it needs --weights")
     options.name = options.name or options.dataset.resolve().stem
     options.records = options.records or options.output / "runs.jsonl"
     return options
+
+
+def starting_files(options: argparse.Namespace) -> list[Path]:
+    return [file for file in (options.weights, trainer.own_yaml(options.model)) if file]
+
+
+def digest(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()[:12]
 
 
 def train_and_score(job: dict[str, Any], folder: Path, val: Split) -> dict[str, Any]:
@@ -80,6 +88,7 @@ def compare(options: argparse.Namespace) -> None:
     trainer.go_offline(folder)
     recipe = {key: getattr(options, key) for key in RECIPE}
     recipe["weights"] = options.weights and options.weights.name
+    recipe["sha256"] = [digest(file) for file in starting_files(options)]
     recipe["boxes"] = [sum(map(len, split.labels)) for split in (train, val)]
 
     done = [run for run in records.read(options.records) if run["setting"] == options.name]
@@ -87,7 +96,10 @@ def compare(options: argparse.Namespace) -> None:
         sys.exit(f"{options.name} was run with {done[0]['recipe']}: give this run another --name")
     for seed in options.seeds:
         for arm in options.anchors:
-            is_settled = arm in NAMED and arm != "default"  # the default follows the evidence
+            is_settled = arm in NAMED and arm not in (
+                "auto",
+                "default",
+            )  # these follow the evidence
             if is_settled and any((run["arm"], run["seed"]) == (arm, seed) for run in done):
                 continue
             anchors = anchors_of(arm, train, options.model, options.img_size, seed)

@@ -45,10 +45,14 @@ def packaged(relative: str) -> dict[str, Any]:
     return yaml.safe_load((Path(yolov5.__file__).parent / relative).read_text())
 
 
+def own_yaml(model: str) -> Path | None:
+    return Path(model) if Path(model).suffix else None
+
+
 def model_config(model: str) -> dict[str, Any]:
     """From the user's own yaml, or from YOLOv5's of this name."""
-    if Path(model).suffix:
-        return yaml.safe_load(Path(model).read_bytes())
+    if file := own_yaml(model):
+        return yaml.safe_load(file.read_bytes())
     return packaged(f"models/{model}.yaml")
 
 

@@ -55,3 +55,7 @@ def test_it_starts_from_the_anchors_of_the_users_model(tmp_path):
     run = compare(tmp_path, "--model", model, "--anchors", "stock")
     assert run.returncode == 0, run.stderr[-3000:]
     assert json.loads((tmp_path / "out" / "runs.jsonl").read_text())["anchors"] == own
+
+    model.write_text(yaml.safe_dump(config))
+    edited = compare(tmp_path, "--model", model, "--anchors", "stock")
+    assert edited.returncode and "another --name" in edited.stderr
