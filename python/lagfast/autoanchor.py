@@ -52,9 +52,9 @@ def check_anchors(
 ) -> None:
     """Give the model better anchors, in place, if its own miss too many of the dataset's boxes.
 
-    Anchors stay if their best possible recall is above 0.98, over all boxes or as a mean over the
-    classes. Otherwise new ones go in if their recall is higher. If anything fails, the error is
-    raised and the model is as it was.
+    Anchors stay if their best possible recall is above 0.98, over all boxes, or as a mean over the
+    classes with none under 0.75. Otherwise new ones go in if their recall is higher. If anything
+    fails, the error is raised and the model is as it was.
 
     Args:
         dataset: The trainer's dataset, with `shapes` and `labels`; or a dataset's path.

@@ -52,9 +52,10 @@ def test_good_anchors_stay_unless_forced(capsys):
         (100, [0] * 2100, False),
         (100, [*range(1, 10), *[0] * 2091], True),
         (100, [0] * 2000 + [1] * 100, False),
+        (100, [*range(1, 101)] * 20 + [0] * 100, False),
         (10, [0] * 2000 + [1] * 10, True),
     ],
-    ids=["one class", "a little of one class in ten", "a whole class", "what YOLOv5 keeps"],
+    ids=["one class", "a little of one in ten", "one of two", "one of 101", "what YOLOv5 keeps"],
 )
 def test_recall_counts_over_all_boxes_or_over_classes(missed, classes, stay):
     model = model_with(COCO)

@@ -35,8 +35,9 @@ def why_they_serve(current: Report) -> str | None:
     if current.bpr > GOOD_RECALL:
         return f"{matched}."
     # AP is a mean over classes, so what one crowded class misses counts for little.
+    # But among many classes, that mean could hide one that is hardly trained.
     recalls = [own.bpr for own in current.classes.values() if own.bpr is not None]
-    if recalls and fmean(recalls) > GOOD_RECALL:
+    if recalls and fmean(recalls) > GOOD_RECALL and min(recalls) >= POOR_RECALL:
         return f"{matched}, and {fmean(recalls):.1%} of a class on average."
     return None
 
