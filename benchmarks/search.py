@@ -7,6 +7,8 @@ from argparse import Namespace
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
+
 import lagfast
 from answers import check_layers
 from harness import Row, compared, in_new_process, reading
@@ -14,7 +16,8 @@ from inputs import aerial_sizes, load_dataset
 
 
 def run(options: Namespace) -> Iterator[Row]:
-    inputs = [("", load_dataset(options.dataset).sizes(416))]
+    sizes = load_dataset(options.dataset).sizes(416)
+    inputs = [("", sizes)]
     counts = (count for count in (10**7, 10**8) if count <= options.max_boxes)
     inputs += [(", distinct synthetic boxes", aerial_sizes(count)) for count in counts]
     for name, boxes in inputs:
@@ -28,3 +31,13 @@ def run(options: Namespace) -> Iterator[Row]:
             _, megabytes = in_new_process(setup, "lagfast.layered_anchors(boxes)")
             row.note += f"; {megabytes:.0f} MB beyond the input"
         yield row
+    yield choosing_b(sizes)
+
+
+def choosing_b(boxes: np.ndarray) -> Row:
+    works = {"": partial(lagfast.layered_anchors, boxes, b="auto")}
+    one_search = "one search", partial(lagfast.layered_anchors, boxes)
+    row, answers = compared('`layered_anchors`, `b="auto"`', len(boxes), works, one_search)
+    check_layers(boxes, answers[""])
+    row.note = f"chose {answers[''].report.settings.b:.3g}"
+    return row
