@@ -3,6 +3,7 @@
 import inspect
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -23,6 +24,12 @@ def prediction(classes, extra=0, count=400, seed=0):
     rows[:, 2:4] = rows[:, 2:4] * 60 + 4
     rows[:, 4 + classes :] *= 3
     return rows
+
+
+@pytest.fixture
+def no_time_limit(monkeypatch):
+    """On a busy machine, the stock function would drop a batch's later images."""
+    monkeypatch.setattr(peer("ultralytics.utils.nms"), "time", SimpleNamespace(time=lambda: 0))
 
 
 def theirs(rows, **options):
@@ -69,6 +76,7 @@ def test_the_signature():
         "end2end",
     ],
 )
+@pytest.mark.usefixtures("no_time_limit")
 def test_the_results_are_that_packages(engine, rows, options):
     before = rows.copy()
     found, places = engine.ultralytics.non_max_suppression(rows, **options, return_idxs=True)
@@ -128,6 +136,7 @@ def lively_model(name, images, folder):
 @pytest.mark.parametrize(
     "name", ["yolov8n", "yolov8n-seg", "yolov8n-pose", "yolov8n-obb", "yolov10n"]
 )
+@pytest.mark.usefixtures("no_time_limit")
 def test_inside_the_predictor(name, tmp_path, monkeypatch):
     images = np.random.default_rng(0).integers(0, 256, (2, 96, 96, 3), np.uint8)
     model = lively_model(f"{name}.yaml", images, tmp_path)
@@ -141,6 +150,7 @@ def test_inside_the_predictor(name, tmp_path, monkeypatch):
         assert calls and len(stock) and ours.summary() == stock.summary()
 
 
+@pytest.mark.usefixtures("no_time_limit")
 def test_inside_the_validator(tmp_path, monkeypatch):
     images = np.random.default_rng(0).integers(0, 256, (4, 96, 96, 3), np.uint8)
     model = lively_model("yolov8n.yaml", images, tmp_path)
