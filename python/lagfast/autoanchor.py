@@ -171,9 +171,10 @@ def _loaded_sizes(dataset: Any, input_size: Sequence[int]) -> tuple[NDArray[Any]
 
 
 def _by_class(column: NDArray[Any]) -> dict[str, Whole]:
-    order = np.argsort(column)
-    numbers, starts = np.unique(column[order], return_index=True)
-    return dict(zip(map(str, numbers), np.split(order, starts[1:]), strict=True))
+    numbers, counts = np.unique(column, return_counts=True)
+    narrow = np.min_scalar_type(len(numbers))  # which sorts in linear time
+    order = np.argsort(numbers.searchsorted(column).astype(narrow), kind="stable")
+    return dict(zip(map(str, numbers), np.split(order, counts.cumsum()[:-1]), strict=True))
 
 
 def _classic(
