@@ -10,7 +10,8 @@ from dataset import Split
 from lagfast.autoanchor import check_anchors
 from trainer import model_config
 
-NAMED = ("stock", "autoanchor", "lag", "auto", "default")
+SETTLED = ("stock", "autoanchor", "lag")  # the others can change with lagfast's defaults
+NAMED = (*SETTLED, "auto", "default")
 
 
 def anchors_of(arm: str, train: Split, model_name: str, size: int, seed: int) -> list[list[float]]:

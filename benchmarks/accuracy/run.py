@@ -15,7 +15,7 @@ from typing import Any
 
 import records
 import trainer
-from arms import NAMED, anchors_of
+from arms import NAMED, SETTLED, anchors_of
 from dataset import Split, stage
 from scoring import average_precision
 
@@ -96,11 +96,7 @@ def compare(options: argparse.Namespace) -> None:
         sys.exit(f"{options.name} was run with {done[0]['recipe']}: give this run another --name")
     for seed in options.seeds:
         for arm in options.anchors:
-            is_settled = arm in NAMED and arm not in (
-                "auto",
-                "default",
-            )  # these follow the evidence
-            if is_settled and any((run["arm"], run["seed"]) == (arm, seed) for run in done):
+            if arm in SETTLED and any((run["arm"], run["seed"]) == (arm, seed) for run in done):
                 continue
             anchors = anchors_of(arm, train, options.model, options.img_size, seed)
             job = {"setting": options.name, "arm": Path(arm).stem, "seed": seed}

@@ -32,6 +32,7 @@ from ._base.text import pairs
 from ._base.tiles import Whole
 from ._configs.exports import export
 from ._datasets import load_labels
+from ._datasets.labels import rows_by_key
 
 __all__ = ["check_anchor_order", "check_anchors", "kmean_anchors"]
 
@@ -171,10 +172,8 @@ def _loaded_sizes(dataset: Any, input_size: Sequence[int]) -> tuple[NDArray[Any]
 
 
 def _by_class(column: NDArray[Any]) -> dict[str, Whole]:
-    numbers, counts = np.unique(column, return_counts=True)
-    narrow = np.min_scalar_type(len(numbers))  # which sorts in linear time
-    order = np.argsort(numbers.searchsorted(column).astype(narrow), kind="stable")
-    return dict(zip(map(str, numbers), np.split(order, counts.cumsum()[:-1]), strict=True))
+    numbers = np.unique(column)
+    return dict(zip(map(str, numbers), rows_by_key(numbers.searchsorted(column)), strict=True))
 
 
 def _classic(

@@ -27,6 +27,13 @@ PLACEHOLDER = "placeholder"
 MOST_PLACES_SHOWN = 4
 
 
+def rows_by_key(keys: Whole) -> list[Whole]:
+    """The rows that hold each key, by ascending key. No key is negative."""
+    narrow = np.min_scalar_type(keys.max(initial=0))  # which sorts in linear time
+    order = np.argsort(keys.astype(narrow), kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
+
+
 def skipped_text(skipped: dict[str, int]) -> str:
     reasons = ", ".join(f"{count:,} ({reason})" for reason, count in skipped.items())
     return f"; skipped {reasons}" if reasons else ""
@@ -132,10 +139,8 @@ class Labels:
 
     def by_class(self) -> dict[str, Whole]:
         """The indices of each class's boxes, by its name."""
-        narrow = np.min_scalar_type(self.cls.max(initial=0))  # which sorts in linear time
-        order = np.argsort(self.cls.astype(narrow), kind="stable")
         groups = defaultdict(list)
-        for rows in np.split(order, np.flatnonzero(np.diff(self.cls[order])) + 1):
+        for rows in rows_by_key(self.cls):
             groups[self.class_names[int(self.cls[rows[0]])]].append(rows)
         return {name: np.concatenate(pieces) for name, pieces in groups.items()}
 
