@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dataset import Split
 from lagfast.autoanchor import check_anchors
-from trainer import model_config
+from models import model_config
 
 SETTLED = ("stock", "autoanchor", "lag")  # the others can change with lagfast's defaults
 NAMED = (*SETTLED, "auto", "default")

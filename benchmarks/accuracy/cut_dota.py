@@ -11,8 +11,7 @@ import yaml
 from numpy.typing import NDArray
 from PIL import Image
 
-INPUT_SIDE = 320
-CROPS = {"train": 1000, "val": 600}
+VALIDATION_CROPS = 600
 VALIDATION_SHARE = 0.3
 MIN_VISIBLE = 0.5
 MIN_BOXES_OF_A_CLASS = 100  # the AP of a rarer class is mostly noise
@@ -68,31 +67,31 @@ def labels_in(rows: Rows, corner: NDArray[np.int64], crop: int) -> Rows:
     return np.column_stack([rows[:, 0], centres / crop, sides / crop])[visible]
 
 
-def write_split(scenes: dict[Path, Rows], folder: Path, split: str, crop: int) -> None:
+def write_split(scenes: dict[Path, Rows], split: str, options: argparse.Namespace) -> None:
+    folder, crop, side = options.output, options.crop, options.img_size
+    count = options.train_crops if split == "train" else VALIDATION_CROPS
     rng = np.random.default_rng(0)
     for kind in ("images", "labels"):
         (folder / kind / split).mkdir(parents=True)
-    for path, centres in draw_centres(scenes, CROPS[split], rng).items():
+    for path, centres in draw_centres(scenes, count, rng).items():
         image = Image.open(path).convert("RGB")
         for number, centre in enumerate(centres):
             corner = centre - crop * rng.uniform(0.2, 0.8, 2)
             corner = corner.clip(0, np.maximum(np.subtract(image.size, crop), 0)).astype(int)
-            piece = image.crop((*corner, *(corner + crop))).resize((INPUT_SIDE, INPUT_SIDE))
+            piece = image.crop((*corner, *(corner + crop))).resize((side, side))
             name = f"{path.parent.name}_{path.stem}_{number}"
             piece.save(folder / "images" / split / f"{name}.jpg", quality=95)
             labels = labels_in(scenes[path], corner, crop)
             np.savetxt(folder / "labels" / split / f"{name}.txt", labels, "%d %.6f %.6f %.6f %.6f")
 
 
-def write_whole(scenes: dict[Path, Rows], folder: Path, crop: int) -> None:
+def write_whole(scenes: dict[Path, Rows], folder: Path, scale: float) -> None:
     """At the crops' scale, for a detector to be run on by tiles."""
     folder.mkdir()
     for path, rows in scenes.items():
         image = Image.open(path).convert("RGB")
         name = folder / f"{path.parent.name}_{path.name}"
-        image.resize([round(side * INPUT_SIDE / crop) for side in image.size]).save(
-            name, quality=95
-        )
+        image.resize([round(side * scale) for side in image.size]).save(name, quality=95)
         sides = (rows[:, 3:] - rows[:, 1:3]) / image.size
         labels = np.column_stack([rows[:, 0], rows[:, 1:3] / image.size + sides / 2, sides])
         np.savetxt(name.with_suffix(".txt"), labels, "%d %.6f %.6f %.6f %.6f")
@@ -102,7 +101,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", type=Path, help="a folder with images/*/ and labels/*/")
     parser.add_argument("output", type=Path, help="a new folder")
-    parser.add_argument("--crop", type=int, required=True, help=f"scaled to {INPUT_SIDE} pixels")
+    parser.add_argument("--crop", type=int, required=True, help="a crop's side in the source")
+    parser.add_argument("--img-size", type=int, default=320, help="that side after scaling")
+    parser.add_argument("--train-crops", type=int, default=1000)
     parser.add_argument("--one-class", action="store_true", help="give all objects one label")
     options = parser.parse_args()
 
@@ -114,15 +115,15 @@ def main() -> None:
     # Several images come from one scene, and no scene may be on both sides.
     names = sorted({image.name[:SCENE_NAME_LENGTH] for image in scenes})
     held = set(np.random.default_rng(0).permutation(names)[: int(len(names) * VALIDATION_SHARE)])
-    for split in CROPS:
+    for split in ("train", "val"):
         own = {
             image: rows
             for image, rows in scenes.items()
             if (image.name[:SCENE_NAME_LENGTH] in held) == (split == "val")
         }
-        write_split(own, options.output, split, options.crop)
+        write_split(own, split, options)
         if split == "val":
-            write_whole(own, options.output / "scenes", options.crop)
+            write_whole(own, options.output / "scenes", options.img_size / options.crop)
     description = {"train": "images/train", "val": "images/val", "names": list(map(str, classes))}
     (options.output / "data.yaml").write_text(yaml.safe_dump(description))
 

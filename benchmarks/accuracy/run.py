@@ -17,6 +17,7 @@ import records
 import trainer
 from arms import NAMED, SETTLED, anchors_of
 from dataset import Split, stage
+from models import VARIANTS, classes_of, own_yaml
 from scoring import average_precision
 
 RECIPE = (
@@ -39,7 +40,8 @@ def parse() -> argparse.Namespace:
     add("--anchors", nargs="+", default=NAMED, help=f"of {', '.join(NAMED)}, or JSON files")
     add("--seeds", nargs="+", type=int, default=[0, 1])
     add("--weights", type=Path, help="a checkpoint of the model to start from (none)")
-    add("--model", default="yolov5n", help="one of YOLOv5's, or a yaml (%(default)s)")
+    variants = ", ".join(VARIANTS)
+    add("--model", default="yolov5n", help=f"one of YOLOv5's, {variants}, or a yaml (%(default)s)")
     add("--img-size", type=int, default=640)
     add("--epochs", type=int, default=100)
     add("--batch-size", type=int, default=16)
@@ -61,7 +63,7 @@ def parse() -> argparse.Namespace:
 
 
 def starting_files(options: argparse.Namespace) -> list[Path]:
-    return [file for file in (options.weights, trainer.own_yaml(options.model)) if file]
+    return [file for file in (options.weights, own_yaml(options.model)) if file]
 
 
 def digest(file: Path) -> str:
@@ -88,6 +90,9 @@ def compare(options: argparse.Namespace) -> None:
     trainer.go_offline(folder)
     recipe = {key: getattr(options, key) for key in RECIPE}
     recipe["weights"] = options.weights and options.weights.name
+    if options.weights:
+        recipe["weights_classes"] = classes = classes_of(options.weights)
+        print(f"starting from {options.weights.name}, which was trained on {classes} classes")
     recipe["sha256"] = [digest(file) for file in starting_files(options)]
     recipe["boxes"] = [sum(map(len, split.labels)) for split in (train, val)]
 

@@ -15,6 +15,8 @@ from unittest.mock import MagicMock
 import numpy as np
 import yaml
 
+from models import allow_only_layers_in_checkpoints, model_config, packaged
+
 OFFLINE = {"YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "false", "YOLOv5_AUTOINSTALL": "false"}
 # Upload and dataset services that this edition imports, and that training does not use.
 UNUSED_SERVICES = ("roboflow", "roboflow.core.version", "sahi.utils.file", "sahi.utils.coco")
@@ -39,50 +41,20 @@ def go_offline(folder: Path) -> None:
     shutil.copy(font, folder / "Arial.ttf")
 
 
-def packaged(relative: str) -> dict[str, Any]:
-    import yolov5
-
-    return yaml.safe_load((Path(yolov5.__file__).parent / relative).read_text())
-
-
-def own_yaml(model: str) -> Path | None:
-    return Path(model) if Path(model).suffix else None
-
-
-def model_config(model: str) -> dict[str, Any]:
-    """From the user's own yaml, or from YOLOv5's of this name."""
-    if file := own_yaml(model):
-        return yaml.safe_load(file.read_bytes())
-    return packaged(f"models/{model}.yaml")
-
-
-def allow_only_layers_in_checkpoints() -> None:
-    """A checkpoint is a pickle, which could otherwise run any code."""
-    import torch
-    from yolov5.models import common, yolo
-
-    allowed: list[Any] = []
-    for module, prefix in ((torch.nn, None), (common, "models.common"), (yolo, "models.yolo")):
-        for name, value in vars(module).items():
-            if isinstance(value, type) and issubclass(value, torch.nn.Module):
-                allowed += [value, (value, f"{prefix}.{name}")] if prefix else [value]
-    torch.serialization.add_safe_globals(allowed)
-
-
-def train_in_bfloat16(model_class: Any) -> None:
-    """The CPU's counterpart of the trainer's mixed precision. Loss and validation stay float32."""
+def train_channels_last(model_class: Any, bfloat16: bool) -> None:
+    """The CPU's fastest layout, and its mixed precision. Loss and validation stay float32."""
     import torch
 
     forward = model_class.forward
 
-    def mixed(self: Any, images: Any, *args: Any, **kwargs: Any) -> Any:
-        if not self.training:
+    def faster(self: Any, images: Any, *args: Any, **kwargs: Any) -> Any:
+        if not self.training or images.is_cuda:
             return forward(self, images, *args, **kwargs)
-        with torch.autocast("cpu", torch.bfloat16):
+        with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
             heads = forward(self, images.contiguous(memory_format=torch.channels_last))
         return [head.float() for head in heads]
 
-    model_class.forward = mixed
+    model_class.forward = faster
 
 
 def validate_only_the_last(val: Any, epochs: int) -> None:
@@ -120,8 +92,7 @@ def train(job: dict[str, Any], folder: Path) -> dict[str, list[list[float]]]:
     recipe = job["recipe"]
     allow_only_layers_in_checkpoints()
     validate_only_the_last(val, recipe["epochs"])
-    if recipe["bfloat16"]:
-        train_in_bfloat16(yolov5.Model)
+    train_channels_last(yolov5.Model, recipe["bfloat16"])
     yolov5.check_requirements = yolov5.attempt_download_from_hub = lambda *_, **__: None
     yolov5.attempt_download = str  # the weights are a local file
     yolov5.check_amp = lambda _: torch.cuda.is_available()  # the check itself downloads a model
