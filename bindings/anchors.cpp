@@ -4,10 +4,12 @@
 #include <array>
 #include <optional>
 #include <string>
+#include <tuple>
 
 #include "arrays.h"
 #include "ops/iou.h"
 #include "ops/score.h"
+#include "search/coverage.h"
 #include "search/ratio_kmeans.h"
 #include "search/search.h"
 
@@ -61,18 +63,39 @@ py::object py_fitness(py::handle array, int64_t with_area, py::handle anchors, i
   return result;
 }
 
+Layers as_pairs(const std::vector<std::vector<Size>>& layers) {
+  Layers pairs;
+  for (const auto& layer : layers) {
+    pairs.emplace_back();
+    for (const Size size : layer) pairs.back().push_back({size.w, size.h});
+  }
+  return pairs;
+}
+
 Layers py_search(py::handle array, const std::vector<double>& diagonals,
                  const std::vector<int>& counts, const std::string& metric, float threshold,
-                 float min_side, int64_t generations, uint64_t seed) {
+                 float least_side, float least_area, int64_t generations, uint64_t seed) {
   const SizeList boxes = sizes_of(array);
-  const SearchSettings settings{objective_of(metric, threshold), min_side, generations, seed};
-  Layers layers;
-  for (const auto& found :
-       run([&] { return search_anchors(boxes, layering_of(diagonals), counts, settings); })) {
-    auto& layer = layers.emplace_back();
-    for (const Size size : found) layer.push_back({size.w, size.h});
+  const Floor floor{least_side, least_area};
+  const SearchSettings settings{objective_of(metric, threshold), floor, generations, seed};
+  const Layering layering = layering_of(diagonals);
+  return as_pairs(run([&] { return search_anchors(boxes, layering, counts, settings); }));
+}
+
+Layers py_cover(const std::vector<std::tuple<py::object, int64_t, int64_t>>& quotas,
+                int64_t owed_in_all, const Layers& pairs, float threshold, float least_area,
+                bool afresh) {
+  std::vector<ClassOfBoxes> classes;
+  for (const auto& [array, owed, wanted] : quotas) {
+    classes.push_back({sizes_of(array), {owed, wanted}});
   }
-  return layers;
+  std::vector<std::vector<Size>> layers;
+  for (const auto& layer : pairs) {
+    layers.emplace_back();
+    for (const auto& [w, h] : layer) layers.back().push_back({w, h});
+  }
+  const CoverageRules rules{owed_in_all, threshold, least_area, afresh};
+  return as_pairs(run([&] { return cover(classes, layers, rules); }));
 }
 
 py::tuple py_tally(py::handle array, const std::vector<double>& diagonals, const Layers& layers,
@@ -108,6 +131,7 @@ void bind_anchors(py::module_& module) {
   module.def("ratio_kmeans", py_ratio_kmeans);
   module.def("fitness", py_fitness);
   module.def("search", py_search);
+  module.def("cover", py_cover);
   module.def("tally", py_tally);
 }
 

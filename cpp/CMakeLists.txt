@@ -1,5 +1,6 @@
 # What every back end shares. It calls the ops, and leaves them for a back end to define.
 add_library(lagfast_search OBJECT
+  search/coverage.cpp
   search/gene_pool.cpp
   search/layer_cells.cpp
   search/ratio_kmeans.cpp

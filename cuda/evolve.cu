@@ -68,7 +68,7 @@ __global__ void __launch_bounds__(kBlock)
   Brood& brood = task.broods[step % 3];
   if (const int child = thread_index(); child < kBrood) {
     const uint64_t key = brood_key(task.key, step / task.anchors, k);
-    children[child] = breed(gene(k), child, key, cloud, rules.min_side);
+    children[child] = breed(gene(k), child, key, cloud, rules.floor);
     if (leads) {
       if (child == 0) brood.parent = gene(k);
       brood.children[child] = children[child];

@@ -21,9 +21,15 @@ struct Gene {
   float step;  // how far its children stray, relative to its size
 };
 
+// How small an anchor may be. A floor on the area leaves thin anchors free.
+struct Floor {
+  float side;
+  float area;
+};
+
 struct EvolutionRules {
   Objective objective;
-  float min_side;
+  Floor floor;
   int generations;
 };
 
@@ -49,8 +55,11 @@ LAGFAST_FORMULA uint64_t brood_key(uint64_t start_key, int generation, int ancho
   return derive(start_key, static_cast<uint64_t>(generation) << 32 | static_cast<uint32_t>(anchor));
 }
 
-LAGFAST_FORMULA Size bounded(Size size, float min_side) {
-  return {clamped(size.w, min_side, kMaxSide), clamped(size.h, min_side, kMaxSide)};
+LAGFAST_FORMULA Size bounded(Size size, Floor floor) {
+  const float w = clamped(size.w, floor.side, kMaxSide), h = clamped(size.h, floor.side, kMaxSide);
+  if (w * h >= floor.area) return {w, h};
+  const float growth = sqrtf(floor.area / (w * h));
+  return {lesser(w * growth, kMaxSide), lesser(h * growth, kMaxSide)};
 }
 
 // The step in x is additive, so it can leave 0 and change sign. Its scale, the rotated curve's
@@ -60,8 +69,7 @@ LAGFAST_FORMULA Size mutated(Size size, float reshape, float grow) {
   return size_at(x + 2 * reshape * sqrtf(x * x + 2), sqrtf(squared_diagonal(size)) * (1 + grow));
 }
 
-LAGFAST_FORMULA Size breed(Gene parent, int child, uint64_t key, const Cloud& cloud,
-                           float min_side) {
+LAGFAST_FORMULA Size breed(Gene parent, int child, uint64_t key, const Cloud& cloud, Floor floor) {
   const float u = static_cast<float>(static_cast<int>(key & 0xFFFF) - 0x8000) * 0x1p-15f;
   const float v = static_cast<float>(static_cast<int>(key >> 16 & 0xFFFF) - 0x8000) * 0x1p-15f;
   const float a = u * parent.step, b = v * parent.step;
@@ -77,7 +85,7 @@ LAGFAST_FORMULA Size breed(Gene parent, int child, uint64_t key, const Cloud& cl
     const int cell = random_below(key, cloud.count);
     size = {cloud.w[cell], cloud.h[cell]};
   }
-  return bounded(size, min_side);
+  return bounded(size, floor);
 }
 
 // What one cell adds to the fitness of a set, if `anchor` is its best.

@@ -1,6 +1,7 @@
 #include "search/search.h"
 
 #include <algorithm>
+#include <iterator>
 #include <optional>
 #include <utility>
 
@@ -124,7 +125,7 @@ void explore(std::vector<Layer>& layers, const EvolutionRules& rules, int genera
 }
 
 void improve(std::vector<Layer>& layers, const SearchSettings& settings) {
-  const EvolutionRules rules{settings.objective, settings.min_side, 0};
+  const EvolutionRules rules{settings.objective, settings.floor, 0};
   for (int64_t left = settings.generations; left > 0; left -= kExplore.generations) {
     explore(layers, rules, static_cast<int>(std::min<int64_t>(left, kExplore.generations)));
   }
@@ -141,16 +142,16 @@ void improve(std::vector<Layer>& layers, const SearchSettings& settings) {
 
 // With fewer distinct sizes than anchors, some anchors coincide. A twin earns nothing, so it can be
 // moved to a nearby scale at no cost.
-std::vector<Size> distinct_by_area(const std::vector<Size>& found, float min_side) {
+std::vector<Size> distinct_by_area(const std::vector<Size>& found, Floor floor) {
   std::vector<Size> sizes;
   for (const Size unbounded : found) {
-    const Size original = bounded(unbounded, min_side);
+    const Size original = bounded(unbounded, floor);
     const bool can_grow = std::max(original.w, original.h) < kMaxSide / 1024;
     Size size = original;
     const auto is_twin = [&](Size other) { return size_ratio(size, other) > 0.9995f; };
     for (float scale = 1.25f; std::any_of(sizes.begin(), sizes.end(), is_twin); scale += 0.25f) {
       const float factor = can_grow ? scale : 1 / scale;
-      size = bounded({original.w * factor, original.h * factor}, min_side);
+      size = bounded({original.w * factor, original.h * factor}, floor);
     }
     sizes.push_back(size);
   }
@@ -186,7 +187,7 @@ std::vector<std::vector<Size>> search_anchors(SizeList boxes, const Layering& la
 
   std::vector<std::vector<Size>> result;
   for (const Layer& layer : layers) {
-    result.push_back(distinct_by_area(layer.pool->best(), settings.min_side));
+    result.push_back(distinct_by_area(layer.pool->best(), settings.floor));
   }
   return result;
 }

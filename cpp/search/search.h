@@ -3,13 +3,14 @@
 
 #include <vector>
 
+#include "formulas/evolution.h"
 #include "ops/summary.h"
 
 namespace lagfast {
 
 struct SearchSettings {
   Objective objective;
-  float min_side;
+  Floor floor;
   int64_t generations;  // of exploration; 0 returns the start as it is
   uint64_t seed;
 };

@@ -64,9 +64,19 @@ def search(
     counts: Sequence[int],
     metric: str,
     threshold: float,
-    min_side: float,
+    least_side: float,
+    least_area: float,
     generations: int,
     seed: int,
+    /,
+) -> _Layers: ...
+def cover(
+    classes: Sequence[tuple[_Array, int, int]],
+    owed_in_all: int,
+    layers: _Layers,
+    threshold: float,
+    least_area: float,
+    afresh: bool,
     /,
 ) -> _Layers: ...
 def tally(

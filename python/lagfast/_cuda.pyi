@@ -2,6 +2,7 @@
 
 from ._core import box_iou as box_iou
 from ._core import census as census
+from ._core import cover as cover
 from ._core import decode as decode
 from ._core import detect as detect
 from ._core import fitness as fitness

@@ -17,8 +17,9 @@ from numpy.typing import NDArray
 from ._anchors import defaults
 from ._anchors.auto import with_chosen_b
 from ._anchors.kernels import MAX_ANCHORS
+from ._anchors.proposal import propose, search
 from ._anchors.report import Report, measure
-from ._anchors.search import MAX_GENERATIONS, METHODS, search
+from ._anchors.search import MAX_GENERATIONS, METHODS
 from ._anchors.settings import Settings, checked_settings
 from ._anchors.sizes import Sizes, box_sizes
 from ._anchors.trainer_model import ModelAnchors
@@ -30,7 +31,7 @@ from ._base.devices import CPU
 from ._base.resizing import checked_input_size, image_scales
 from ._base.text import pairs
 from ._base.tiles import Whole
-from ._configs.exports import export
+from ._configs.exports import as_written, export
 from ._datasets import load_labels
 from ._datasets.labels import rows_by_key
 
@@ -53,9 +54,10 @@ def check_anchors(
 ) -> None:
     """Give the model better anchors, in place, if its own miss too many of the dataset's boxes.
 
-    Anchors stay if their best possible recall is above 0.98, over all boxes, or as a mean over the
-    classes with none under 0.75. Otherwise new ones go in if their recall is higher. If anything
-    fails, the error is raised and the model is as it was.
+    Anchors stay if their best possible recall is above 0.98, over all boxes or as a mean over the
+    classes, and every class of ten boxes or more has 0.9. Otherwise new ones go in if they match
+    more, and cost no class over a tenth of its recall. If anything fails, the error is raised and
+    the model is as it was.
 
     Args:
         dataset: The trainer's dataset, with `shapes` and `labels`; or a dataset's path.
@@ -79,16 +81,26 @@ def check_anchors(
         return
 
     _note_tiny_boxes(sizes)
-    found = search("lag", sizes, settings) if method == "lag" else _classic(sizes, settings)
-    layers = list(held.as_stored(np.array(found)))
+
+    def as_held(fine_to_coarse: Sequence[Layer]) -> list[Layer]:
+        stored = held.as_stored(np.array(settings.in_stride_order(fine_to_coarse)))
+        return [stored[j] for j in settings.fine_to_coarse]
+
+    if method == "lag":
+        found = propose(method, sizes, settings, current=before, as_held=as_held)
+    else:
+        found = as_held(_classic(sizes, settings))
+    found = as_written("yolov5", found)
+    layers = settings.in_stride_order(found)
     after = measure(sizes, layers, settings)
     chosen = f" (b={settings.b:.3g})" if method == "lag" else ""
     _log(f"new {method} anchors{chosen}: {_scores(after)}")
-    if not force and not decide(before, after).change:
-        _log("kept the current ones, as recall would not rise; force=True installs these anyway")
+    verdict = decide(before, after)
+    if not (force or verdict.change):
+        _log(f"kept the current ones. {' '.join(verdict.reasons)} force=True installs these anyway")
         return
 
-    text = export("yolov5", [layers[j] for j in settings.fine_to_coarse], sorted(settings.strides))
+    text = export("yolov5", found, sorted(settings.strides))
     _log(f"installing them. To keep them, paste this into the model's yaml:\n{text.rstrip()}")
     held.set_pixels(np.array(layers))
 
@@ -173,7 +185,8 @@ def _loaded_sizes(dataset: Any, input_size: Sequence[int]) -> tuple[NDArray[Any]
 
 def _by_class(column: NDArray[Any]) -> dict[str, Whole]:
     numbers = np.unique(column)
-    return dict(zip(map(str, numbers), rows_by_key(numbers.searchsorted(column)), strict=True))
+    names = (f"{number:.10g}" for number in numbers.tolist())
+    return dict(zip(names, rows_by_key(numbers.searchsorted(column)), strict=True))
 
 
 def _classic(
@@ -183,7 +196,7 @@ def _classic(
     kept = box_sizes(CPU, sizes.wh.compress(large_enough, axis=0))
     if not kept.with_area:
         raise ValueError(f"no box has a side of {_SMALLEST_SIDE:g} pixels or more at this size")
-    return search("kmeans", kept, settings, generations, min_side=_SMALLEST_SIDE)
+    return search("kmeans", kept, settings, generations, least_side=_SMALLEST_SIDE)
 
 
 def _note_tiny_boxes(sizes: Sizes) -> None:

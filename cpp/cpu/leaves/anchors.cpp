@@ -105,7 +105,7 @@ int32_t evolve_by(const Cloud& cloud, uint64_t key, const EvolutionRules& rules,
       const uint64_t random = brood_key(key, generation, k);
       Size brood[kBrood];
       for (int child = 0; child < kBrood; ++child) {
-        brood[child] = breed(genes[k], child, random, c, rules.min_side);
+        brood[child] = breed(genes[k], child, random, c, rules.floor);
       }
       // Child 0 is the parent, with which the set is as fit as the last brood left it.
       int32_t sums[kBrood] = {best};

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from .._base.anchor_layers import Layer
 from .._base.arrays import Array
 from .settings import Settings
@@ -65,6 +67,11 @@ class Report:
     layers: tuple[LayerReport, ...]
     classes: dict[str, SizeReport] = dataclasses.field(compare=False)
     """By name, the lowest mean IoU first. Empty for a bare array."""
+
+    @property
+    def fine_to_coarse(self) -> list[Layer]:
+        """The anchors, by ascending stride."""
+        return [np.array(self.layers[j].anchors, np.float32) for j in self.settings.fine_to_coarse]
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data that is valid JSON: the top layer's range ends in None."""

@@ -34,7 +34,7 @@ class Anchors(Sequence[Layer]):
 
         `target` is "yolov5", "darknet", "mmdet", "mmyolo", "mmdet-rpn" or "torchvision".
         """
-        return export(target, self._fine_to_coarse(), sorted(self.strides))
+        return export(target, self.report.fine_to_coarse, sorted(self.strides))
 
     def write(self, config: str | os.PathLike[str]) -> None:
         """Replace the anchors in a YOLO yaml or a darknet cfg, and change nothing else."""
@@ -42,10 +42,7 @@ class Anchors(Sequence[Layer]):
         if (own := target.trainer.input_size) and tuple(own) != size:
             message = "is for a {}x{} input, but these anchors are for {}x{}".format(*own, *size)
             raise fault(target.path, None, message)
-        write_anchors(target, self._fine_to_coarse(), sorted(self.strides))
-
-    def _fine_to_coarse(self) -> list[Layer]:
-        return [self[j] for j in self.report.settings.fine_to_coarse]
+        write_anchors(target, self.report.fine_to_coarse, sorted(self.strides))
 
     def __len__(self) -> int:
         return len(self.report.layers)

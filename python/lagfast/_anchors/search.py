@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import _core
 from .._base import checks
-from .._base.anchor_layers import Layer, anchor_layers
+from .._base.anchor_layers import Layer, anchor_layers, dealt_by_area
 from .._base.arrays import Array
 from .._base.devices import Device, select
 from .._base.resizing import DEFAULT_RESIZE, checked_input_size
@@ -19,6 +19,7 @@ from .._datasets import load_labels
 from .._datasets.labels import ZERO_SIZE, Labels
 from . import defaults
 from .auto import with_chosen_b
+from .proposal import propose
 from .report import Report, measure
 from .result import Anchors
 from .settings import Settings, checked_settings, checked_strides
@@ -50,7 +51,7 @@ def layered_anchors(
             is resized to `I`.
         I: The network's input size: one number, or (width, height).
         b: The default diagonal at stride 8, as a share of the input's. It sets the layers' borders.
-            "auto" sets them from the boxes, and gives no anchor a side under the finest stride.
+            "auto" sets them from the boxes, and then moves anchors until every class is matched.
         strides: One per layer, in any order. The result follows it.
         per_layer: How many anchors: one count for all layers, or one for each.
         metric: "iou", or "ratio" as YOLOv5 matches.
@@ -142,35 +143,6 @@ def checked_effort(generations: Any, seed: Any) -> tuple[int, int]:
     )
 
 
-def search(
-    method: str,
-    sizes: Sizes,
-    settings: Settings,
-    generations: int = defaults.GENERATIONS,
-    seed: int = defaults.SEED,
-    min_side: float = _core.MIN_SIDE,
-) -> list[Layer]:
-    """Anchors in the order of `settings.strides`."""
-    order = settings.fine_to_coarse
-    counts = [settings.per_layer[j] for j in order]
-    if method == "lag":
-        diagonals, groups, min_side = settings.diagonals, counts, max(min_side, settings.min_side)
-    else:
-        diagonals, groups = [], [sum(counts)]
-    found = sizes.device.engine.search(
-        sizes.wh,
-        diagonals,
-        groups,
-        settings.metric,
-        settings.threshold,
-        min_side,
-        generations,
-        seed,
-    )
-    ranked = np.split(np.concatenate(found).astype(np.float32), np.cumsum(counts)[:-1])
-    return [ranked[order.index(j)] for j in range(len(order))]
-
-
 def _fit(
     method: str,
     boxes: Array,
@@ -182,7 +154,8 @@ def _fit(
     with select(boxes, device) as chosen:
         sizes = input_sizes(chosen, boxes, settings, box_format)
         settings = with_chosen_b(settings, sizes)
-        return Anchors(measure(sizes, search(method, sizes, settings, *effort), settings))
+        layers = settings.in_stride_order(propose(method, sizes, settings, *effort))
+        return Anchors(measure(sizes, layers, settings))
 
 
 def _default_settings(levels: int) -> Settings:
@@ -193,7 +166,7 @@ def _default_settings(levels: int) -> Settings:
 def _deal_evenly(pairs: Layer, strides: Sequence[int]) -> list[Layer]:
     if len(pairs) < len(strides):
         raise ValueError(f"{len(pairs)} anchors are too few for {len(strides)} strides")
-    ranked = np.array_split(pairs[np.argsort(pairs.prod(axis=1), kind="stable")], len(strides))
+    ranked = dealt_by_area(np.array_split(pairs, len(strides)))
     return [ranked[sorted(strides).index(stride)] for stride in strides]
 
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from .. import _core
 from .._base import checks
@@ -12,6 +13,8 @@ from .._base.resizing import DEFAULT_RESIZE, RESIZE_RULES, checked_input_size
 
 METRICS = ("iou", "ratio")
 MAX_STRIDE = 4096
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Settings:
     resize: str = field(default=DEFAULT_RESIZE, compare=False)
     """How a dataset's images reach the input size. Arrays of boxes are already there."""
     min_side: float = field(default=0, compare=False)
-    """The least side that LAG gives an anchor. Only `b="auto"` sets one."""
+    """The search gives no anchor less area than a square of this side. Only `b="auto"` sets it."""
 
     @property
     def is_auto(self) -> bool:
@@ -37,6 +40,10 @@ class Settings:
     def fine_to_coarse(self) -> list[int]:
         """Indices of the layers by ascending stride, which is the engine's order."""
         return sorted(range(len(self.strides)), key=self.strides.__getitem__)
+
+    def in_stride_order(self, fine_to_coarse: Sequence[T]) -> list[T]:
+        """One item for each layer, in the order of `strides`."""
+        return [fine_to_coarse[sorted(self.strides).index(stride)] for stride in self.strides]
 
     @property
     def diagonals(self) -> list[float]:

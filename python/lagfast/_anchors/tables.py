@@ -70,8 +70,8 @@ def _settings_line(report: Report) -> str:
     settings = report.settings
     width, height = settings.input_size
     skipped = f"; {report.skipped:,} zero-size skipped" if report.skipped else ""
-    sides = f", sides from {settings.min_side:g} px" if settings.min_side else ""
+    chosen = " (auto)" if settings.is_auto else ""
     return (
-        f"{width}x{height} input, b={settings.b:.3g}{sides}, {settings.metric} above "
+        f"{width}x{height} input, b={settings.b:.3g}{chosen}, {settings.metric} above "
         f"{settings.threshold:g}; {report.predictions:,} predictions{skipped}"
     )

@@ -11,10 +11,10 @@ import numpy as np
 
 from .._base.text import printable
 from .._datasets.labels import Labels
+from .coverage import MATCHED_RECALL, owed, wanted
 from .report import Report, SizeReport
 
 GOOD_RECALL = 0.98
-POOR_RECALL = 0.75
 NOTABLE_LOSS = 0.02  # of mean IoU
 MOST_NAMED = 5
 
@@ -31,15 +31,12 @@ class Verdict:
 
 def why_they_serve(current: Report) -> str | None:
     """The reason to keep these anchors whatever a search finds, if there is one."""
-    matched = f"The current anchors match {current.bpr:.1%} of the boxes"
-    if current.bpr > GOOD_RECALL:
-        return f"{matched}."
-    # AP is a mean over classes, so what one crowded class misses counts for little.
-    # But among many classes, that mean could hide one that is hardly trained.
-    recalls = [own.bpr for own in current.classes.values() if own.bpr is not None]
-    if recalls and fmean(recalls) > GOOD_RECALL and min(recalls) >= POOR_RECALL:
-        return f"{matched}, and {fmean(recalls):.1%} of a class on average."
-    return None
+    return None if _unmatched(current) else _why_most_are_served(current)
+
+
+def lack_only_an_anchor(current: Report) -> bool:
+    """Whether these anchors would serve, but for a class that they do not match."""
+    return bool(_unmatched(current) and _why_most_are_served(current))
 
 
 def decide(current: Report | None, new: Report) -> Verdict:
@@ -50,6 +47,24 @@ def decide(current: Report | None, new: Report) -> Verdict:
     recalls = (
         f"The current anchors match {current.bpr:.1%} of the boxes, and new ones {new.bpr:.1%}"
     )
+    losers = [
+        name
+        for name, own in current.classes.items()
+        if _matches(new.classes[name]) < owed(_matches(own))
+    ]
+    if losers:
+        changes = _changes(losers, current, new)
+        cost = f"New anchors would cost these classes too much recall: {changes}."
+        return Verdict(False, [f"{recalls}.", cost])
+    before, after = _unmatched(current), _unmatched(new)
+    if sum(after.values()) < sum(before.values()):
+        gainers = [name for name in before if after.get(name, 0) < before[name]]
+        gain = f"New anchors match more of these classes: {_changes(gainers, current, new)}."
+        return Verdict(True, [f"{recalls}.", gain])
+    if lack_only_an_anchor(current):
+        return Verdict(
+            False, [f"{recalls}.", "New anchors do not help the classes that are missed."]
+        )
     if new.bpr > current.bpr:
         return Verdict(True, [f"{recalls}."])
     return Verdict(False, [f"{recalls}, which is no more."])
@@ -58,7 +73,9 @@ def decide(current: Report | None, new: Report) -> Verdict:
 def judge(labels: Labels, wh: np.ndarray, current: Report | None, new: Report) -> Verdict:
     """The decision, and all that a user should know beside it. `wh` is in input pixels."""
     decision = decide(current, new)
-    remarks = [*_neglected(current), *_losses(current, new)] if current else []
+    advised = current if current and not decision.change else new
+    remarks = [*_neglected(advised, "new" if advised is new else "current")]
+    remarks += _losses(current, new) if current else []
     remarks += [*_empty_layers(new), *_shrunk_boxes(labels, wh, new)]
     return Verdict(decision.change, decision.reasons + remarks)
 
@@ -74,16 +91,45 @@ def _listed(items: list[str]) -> str:
     return printable(", ".join(items[:MOST_NAMED])) + rest
 
 
-def _neglected(current: Report) -> Iterator[str]:
+def _why_most_are_served(current: Report) -> str | None:
+    matched = f"The current anchors match {current.bpr:.1%} of the boxes"
+    if current.bpr > GOOD_RECALL:
+        return f"{matched}."
+    # AP is a mean over classes, so what one crowded class misses counts for little.
+    recalls = [own.bpr for own in current.classes.values() if own.bpr is not None]
+    if recalls and fmean(recalls) > GOOD_RECALL:
+        return f"{matched}, and {fmean(recalls):.1%} of a class on average."
+    return None
+
+
+def _matches(own: SizeReport) -> int:
+    return round((own.bpr or 0) * own.boxes)
+
+
+def _unmatched(report: Report) -> dict[str, float]:
+    """The classes that do not count as matched, and the share of its boxes that each lacks."""
+    lacking = {name: wanted(own.boxes) - _matches(own) for name, own in report.classes.items()}
+    return {name: n / report.classes[name].boxes for name, n in lacking.items() if n > 0}
+
+
+def _changes(names: list[str], current: Report, new: Report) -> str:
+    return _listed(
+        [
+            f"{name} ({current.classes[name].bpr:.0%} to {new.classes[name].bpr:.0%})"
+            for name in names
+        ]
+    )
+
+
+def _neglected(report: Report, which: str) -> Iterator[str]:
     """A rare size or class can go untrained while the whole recall looks good."""
-    groups = [*current.sizes.items(), *current.classes.items()]
     missed = [
         f"{name} ({own.bpr:.0%})"
-        for name, own in groups
-        if own.bpr is not None and own.bpr < POOR_RECALL
+        for name, own in [*report.sizes.items(), *report.classes.items()]
+        if own.bpr is not None and own.bpr < MATCHED_RECALL
     ]
     if missed:
-        yield f"The current anchors match few of these: {_listed(missed)}."
+        yield f"The {which} anchors match only part of these: {_listed(missed)}."
 
 
 def _losses(current: Report, new: Report) -> Iterator[str]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -47,3 +49,18 @@ def anchor_layers(anchors: Any) -> list[Layer]:
     if not layers:
         raise ValueError("anchors is empty")
     return layers
+
+
+def mean_area(layer: Layer) -> float:
+    return float(layer.prod(axis=1).mean())
+
+
+def areas_ascend(layers: Sequence[Layer]) -> bool:
+    return all(mean_area(finer) <= mean_area(coarser) for finer, coarser in pairwise(layers))
+
+
+def dealt_by_area(layers: Sequence[Layer]) -> list[Layer]:
+    """The same anchors and counts, with the smallest anchors in the first layer."""
+    pairs = np.concatenate(layers)
+    ranked = pairs[np.argsort(pairs.prod(axis=1), kind="stable")]
+    return np.split(ranked, np.cumsum([len(layer) for layer in layers])[:-1])

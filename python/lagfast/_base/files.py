@@ -91,8 +91,11 @@ def parse_yaml(path: str, text: str, *, nodes: bool = False) -> Any:
         raise fault(path, None, "nested too deeply") from None
 
 
-def replace_atomically(path: str, data: bytes) -> None:
-    """The file keeps its mode and group, and its owner if we may give it away."""
+def replace_atomically(path: str, data: bytes, expected: bytes | None = None) -> None:
+    """The file keeps its mode and group, and its owner if we may give it away.
+
+    With `expected`, the file is replaced only if that is what it holds at the last moment.
+    """
     target = os.path.realpath(path)
     old = os.stat(target) if os.path.exists(target) else None
     if old and not stat.S_ISREG(old.st_mode):
@@ -110,6 +113,8 @@ def replace_atomically(path: str, data: bytes) -> None:
         if old:
             _give_to_owners(draft, old, path)
             os.chmod(draft, stat.S_IMODE(old.st_mode))
+        if expected is not None and read_bytes(target) != expected:
+            raise fault(path, None, "changed while it was being written, so it was left alone")
         os.replace(draft, target)
     except BaseException:
         with suppress(FileNotFoundError):

@@ -51,8 +51,9 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         "--write",
         type=_file,
         metavar="CONFIG",
-        help="replace the anchors in this YOLO yaml or darknet cfg",
+        help="replace the anchors in this YOLO yaml or darknet cfg, if the verdict is to change",
     )
+    add("--force", action="store_true", help="write even if the verdict is to keep")
 
     check = commands.add_parser("check", help="report on anchors that you have")
     _add_shared(check)
@@ -70,6 +71,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         options.path = options.classes.pop()  # it stood after --classes
     if getattr(options, "overlap", None) is not None and not options.tile:
         commands.choices[options.command].error("--overlap needs --tile")
+    if getattr(options, "force", False) and not options.write:
+        commands.choices[options.command].error("--force needs --write")
     return options
 
 

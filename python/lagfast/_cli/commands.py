@@ -6,14 +6,16 @@ import dataclasses
 import json
 import os
 from argparse import Namespace
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from .. import _info
 from .._anchors import defaults, plot
 from .._anchors.auto import with_chosen_b
+from .._anchors.proposal import propose
 from .._anchors.report import measure
 from .._anchors.result import Anchors
-from .._anchors.search import checked_effort, input_sizes, search
+from .._anchors.search import checked_effort, input_sizes
 from .._anchors.settings import Settings
 from .._anchors.verdict import judge
 from .._base.anchor_layers import Layer
@@ -22,7 +24,7 @@ from .._base.devices import select
 from .._base.files import fault
 from .._base.text import printable
 from .._base.tiles import DEFAULT_OVERLAP, Tiling
-from .._configs import open_config, write_anchors
+from .._configs import open_config, reopened, write_anchors
 from .._configs.config import Config
 from .._configs.exports import as_written, require_can_hold
 from .._configs.trainers import stock_anchors
@@ -56,11 +58,7 @@ def anchors(options: Namespace) -> None:
     written_as = [name for name in (target and target.export_target, options.export) if name]
     comparison = _compare(options, choices, _current(replaced, choices), written_as)
     found = Anchors(comparison.new)
-    if target:
-        write_anchors(target, [found[j] for j in settings.fine_to_coarse], sorted(found.strides))
-        note(
-            "wrote the anchors, for a {}x{} input, to {}".format(*settings.input_size, target.path)
-        )
+    written = bool(target and _write(target, comparison, options.force))
 
     if options.export:
         note_lines(f"{output.settings_table(comparison.choices)}\n{comparison.verdict}")
@@ -68,7 +66,9 @@ def anchors(options: Namespace) -> None:
     elif options.json:
         current = comparison.current
         compared = current and {"name": comparison.current_name, **current.to_dict()}
-        print(output.as_json(options, comparison, comparison.new, compared=compared))
+        print(
+            output.as_json(options, comparison, comparison.new, compared=compared, written=written)
+        )
     else:
         print(output.as_text(comparison))
 
@@ -97,6 +97,16 @@ def info(options: Namespace) -> None:
     for key, value in facts.items():
         between = "\n  and " if key == "cuda_missing" else ", "
         print(f"{key}: {(between.join(value) or 'none') if isinstance(value, list) else value}")
+
+
+def _write(target: Config, comparison: Comparison, force: bool) -> bool:
+    if target.layers and not (comparison.verdict.change or force):
+        note(f"left {target.path} as it is, since the verdict is to keep. --force writes anyway")
+        return False
+    settings = comparison.new.settings
+    write_anchors(reopened(target), comparison.new.fine_to_coarse, sorted(settings.strides))
+    note("wrote the anchors, for a {}x{} input, to {}".format(*settings.input_size, target.path))
+    return True
 
 
 def _require_fit_to_write(target: Config, choices: Choices) -> None:
@@ -131,18 +141,24 @@ def _compare(
     settings, device = choices.settings, select(None, options.device)
     figure = plot.new_figure(options.plot) if options.plot else None
     labels = _load(options, settings)
+
+    def as_held(layers: Sequence[Layer]) -> Sequence[Layer]:
+        for target in written_as:
+            layers = as_written(target, layers)
+        return layers
+
     with device:
         sizes = input_sizes(device, labels, settings)
         settings = with_chosen_b(settings, sizes)
-        effort = (options.generations, options.seed) if "seed" in options else ()
-        layers = search(getattr(options, "method", "lag"), sizes, settings, *effort)
-        for target in written_as:
-            layers = as_written(target, layers)
-        new, before = measure(sizes, layers, settings), None
+        before = None
         if current.layers:
             counts = tuple(map(len, current.layers))
             own = dataclasses.replace(settings, strides=tuple(current.strides), per_layer=counts)
             before = measure(sizes, current.layers, own)
+        method = getattr(options, "method", "lag")
+        effort = (options.generations, options.seed) if "seed" in options else ()
+        layers = propose(method, sizes, settings, *effort, current=before, as_held=as_held)
+        new = measure(sizes, settings.in_stride_order(layers), settings)
         wh = to_host("boxes", sizes.wh)
 
     if figure:

@@ -50,9 +50,7 @@ def settings_table(choices: Choices) -> str:
         "per_layer": " ".join(map(str, settings.per_layer)),
         "metric": settings.metric,
         "threshold": f"{settings.threshold:g}",
-        "b": f"auto: {settings.b:.3g}, sides from {settings.min_side:g} px"
-        if settings.is_auto
-        else f"{settings.b:g}",
+        "b": f"auto: {settings.b:.3g}" if settings.is_auto else f"{settings.b:g}",
     }
     rows = [
         [name.replace("_", " "), values[name], printable(choices.sources[name])] for name in values

@@ -25,12 +25,24 @@ def open_config(path: str | os.PathLike[str]) -> Config:
     return kind(path, read_text(path, MAX_CONFIG_BYTES, keep_mark=True))
 
 
+def reopened(config: Config) -> Config:
+    """The config with any edits since it was opened, if they leave its anchors' job as it was."""
+    latest = open_config(config.path)
+    if (latest.trainer, _numbers(latest.layers)) != (config.trainer, _numbers(config.layers)):
+        message = "its anchors, strides or input changed during the run, so nothing was written"
+        raise fault(config.path, None, f"{message}: run this again")
+    return latest
+
+
 def write_anchors(config: Config, layers: Sequence[Layer], strides: Sequence[int]) -> None:
     """`layers` and `strides` run fine to coarse."""
     config.require_fit(strides, [len(layer) for layer in layers])
     layers = as_written(config.export_target, layers)
     text = config.with_anchors(layers, strides)
-    written = type(config)(config.path, text).layers
-    if written is None or [a.tolist() for a in written] != [a.tolist() for a in layers]:
+    if _numbers(type(config)(config.path, text).layers) != _numbers(layers):
         raise fault(config.path, None, "its anchors cannot be replaced in place: paste an export")
-    replace_atomically(config.path, text.encode())
+    replace_atomically(config.path, text.encode(), expected=config.text.encode())
+
+
+def _numbers(layers: Sequence[Layer] | None) -> list[list[list[float]]]:
+    return [layer.tolist() for layer in layers or ()]

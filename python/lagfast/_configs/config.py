@@ -68,9 +68,5 @@ def plausible(strides: Sequence[float]) -> list[int] | None:
     return [int(s) for s in strides] if whole and len(set(strides)) == len(strides) else None
 
 
-def mean_area(layer: Layer) -> float:
-    return float(layer.prod(axis=1).mean())
-
-
 def ascending(keys: Sequence[float]) -> list[int]:
     return sorted(range(len(keys)), key=keys.__getitem__)

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from .._base.anchor_layers import Layer
+from .._base.anchor_layers import Layer, mean_area
 from .._base.files import fault
 from .._base.text import pairs
-from .config import Config, Edit, ascending, mean_area, plausible
+from .config import Config, Edit, ascending, plausible
 from .trainers import Trainer
 
 HEADS = ("yolo", "gaussian_yolo")

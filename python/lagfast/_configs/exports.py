@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from .._base import checks
-from .._base.anchor_layers import Layer
+from .._base.anchor_layers import Layer, areas_ascend, dealt_by_area
 from .._base.text import pairs
 from .._base.warn import warn
-from .trainers import RPN_STRIDES
+from .trainers import RETINANET_STRIDES, RPN_STRIDES
 
 # Each writer takes layers and strides that run fine to coarse.
 Layers = Sequence[Layer]
@@ -23,9 +23,12 @@ def export(target: str, layers: Layers, strides: Strides) -> str:
 
 
 def as_written(target: str, layers: Layers) -> list[Layer]:
-    """Darknet's PyTorch ports read only whole numbers. The others keep every digit."""
-    if target == "darknet":
+    """The anchors in a form that the target's trainer uses unchanged."""
+    if target == "darknet":  # whose PyTorch ports read only whole numbers
         return [np.maximum(layer.round(), 1) for layer in layers]
+    if target == "yolov5" and not areas_ascend([layers[0], layers[-1]]):
+        warn("dealt the anchors to the levels by area, since YOLOv5 would reverse the levels")
+        return dealt_by_area(layers)
     return list(layers)
 
 
@@ -95,6 +98,11 @@ def _mmdet_rpn(layers: Layers, strides: Strides) -> list[str]:
 
 
 def _torchvision(layers: Layers, strides: Strides) -> list[str]:
+    if tuple(strides) not in (RPN_STRIDES, RETINANET_STRIDES):
+        warn(
+            f"these anchors are for strides {tuple(strides)}; torchvision's Faster R-CNN has "
+            f"{RPN_STRIDES}, and its RetinaNet has {RETINANET_STRIDES}"
+        )
     return [
         "import torch",
         "from torchvision.models.detection.anchor_utils import AnchorGenerator",
@@ -110,6 +118,8 @@ def _torchvision(layers: Layers, strides: Strides) -> list[str]:
         "anchor_generator.cell_anchors = [",
         "    torch.tensor([[-w, -h, w, h] for w, h in level]) / 2 for level in anchor_sizes",
         "]",
+        "# Faster and Mask R-CNN take it as rpn_anchor_generator=anchor_generator.",
+        "# RetinaNet takes it as anchor_generator=anchor_generator.",
     ]
 
 

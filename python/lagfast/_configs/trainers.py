@@ -10,6 +10,7 @@ import numpy as np
 from .._base.anchor_layers import Layer, anchor_layers
 
 RPN_STRIDES = (4, 8, 16, 32, 64)
+RETINANET_STRIDES = (8, 16, 32, 64, 128)
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ TRAINERS = {
     "mmdet": Trainer("iou", "letterbox"),
     "mmyolo": Trainer("ratio", "letterbox"),
     "mmdet-rpn": Trainer("iou", "long-short", (1333, 800), RPN_STRIDES),
-    "torchvision": Trainer("iou", "long-short"),
+    "torchvision": Trainer("iou", "long-short", (1333, 800), RPN_STRIDES),
 }
 
 # Those of YOLOv3-tiny, YOLOv3 and v5, and YOLOv5's P6 models.

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
-from .._base.anchor_layers import Layer
+from .._base.anchor_layers import Layer, mean_area
 from .._base.files import fault, parse_yaml
 from .._base.text import pairs, side
-from .config import Config, Edit, ascending, mean_area
+from .config import Config, Edit, ascending
 from .exports import require_equal_counts, yolov5_rows
 from .yolo_strides import trace_head
 
