@@ -58,7 +58,8 @@ LAGFAST_FORMULA uint64_t brood_key(uint64_t start_key, int generation, int ancho
 LAGFAST_FORMULA Size bounded(Size size, Floor floor) {
   const float w = clamped(size.w, floor.side, kMaxSide), h = clamped(size.h, floor.side, kMaxSide);
   if (w * h >= floor.area) return {w, h};
-  const float growth = sqrtf(floor.area / (w * h));
+  // A little more than enough: the back ends rely on a bounded size being left as it is.
+  const float growth = sqrtf(floor.area / (w * h)) * (1 + 0x1p-21f);
   return {lesser(w * growth, kMaxSide), lesser(h * growth, kMaxSide)};
 }
 

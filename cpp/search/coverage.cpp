@@ -15,9 +15,10 @@ namespace lagfast {
 namespace {
 
 using lattice::kSteps;
+using lattice::size_at_place;
 
 constexpr int kMostMoves = 64;
-constexpr int64_t kWholeClass = 1 << 24;  // shares of a class are counted in fixed point
+constexpr int64_t kWholeClass = 1 << 28;  // shares of a class are counted in fixed point
 
 // A class's boxes in one cell of the lattice. They count as matched only if all of the cell is.
 struct Bin {
@@ -30,7 +31,7 @@ struct Bin {
 
 struct BinnedClass {
   std::vector<Bin> bins;
-  int64_t boxes;
+  int64_t share_of_a_box;
   Quota quota;
 };
 
@@ -62,10 +63,20 @@ bool is_smaller(Size a, Size b) { return std::pair(area(a), a.w) < std::pair(are
 
 int64_t missing(int64_t quota, int64_t matched) { return std::max<int64_t>(quota - matched, 0); }
 
-void add_shortfall(const BinnedClass& own, int64_t matched, Shortfall& total) {
-  total.first += missing(own.quota.owed, matched);
-  if (matched < own.quota.wanted) {
-    total.second += divide_up((own.quota.wanted - matched) * kWholeClass, own.boxes);
+Shortfall shortfall_of(const BinnedClass& own, int64_t matched) {
+  return {missing(own.quota.owed, matched),
+          missing(own.quota.wanted, matched) * own.share_of_a_box};
+}
+
+int64_t matched(const BinnedClass& own) {
+  int64_t boxes = 0;
+  for (const Bin& bin : own.bins) boxes += bin.matches > 0 ? bin.boxes : 0;
+  return boxes;
+}
+
+void append_unmatched(const BinnedClass& own, std::vector<lattice::Catch>& catches) {
+  for (const Bin& bin : own.bins) {
+    if (bin.matches == 0) catches.push_back({bin.w_reach, bin.h_reach, bin.boxes});
   }
 }
 
@@ -108,14 +119,13 @@ class Coverage {
  private:
   BinnedClass binned(const ClassOfBoxes& given) {
     const std::vector<Cell> cells = summarise(given.boxes, Layering{}, lattice::kGrid);
-    BinnedClass own{{}, 0, given.quota};
-    for (const Cell& cell : cells) own.boxes += static_cast<int64_t>(cell.count);
+    const int64_t share_of_a_box = divide_up(kWholeClass, std::max<int64_t>(given.boxes.count, 1));
+    BinnedClass own{{}, share_of_a_box, given.quota};
     for (const Cell& cell : cells) {
       const SizePoint corner = corner_of_key(cell.key, lattice::kGrid);
       const int w = lattice::step_of(corner.w), h = lattice::step_of(corner.h);
       const int64_t boxes = static_cast<int64_t>(cell.count);
-      const int64_t share = divide_up(boxes * kWholeClass, own.boxes);
-      own.bins.push_back({w, h, reach_of(w), reach_of(h), boxes, share, 0});
+      own.bins.push_back({w, h, reach_of(w), reach_of(h), boxes, boxes * share_of_a_box, 0});
     }
     return own;
   }
@@ -138,58 +148,44 @@ class Coverage {
     }
   }
 
-  static int64_t matched(const BinnedClass& own) {
+  int64_t matched_in_all() const {
     int64_t boxes = 0;
-    for (const Bin& bin : own.bins) boxes += bin.matches > 0 ? bin.boxes : 0;
+    for (const BinnedClass& own : classes_) boxes += matched(own);
     return boxes;
   }
 
   Shortfall shortfall() const {
-    Shortfall total{};
-    int64_t in_all = 0;
+    Shortfall total{missing(rules_.owed_in_all, matched_in_all()), 0};
     for (const BinnedClass& own : classes_) {
-      const int64_t boxes = matched(own);
-      add_shortfall(own, boxes, total);
-      in_all += boxes;
+      const auto [owed, wanted] = shortfall_of(own, matched(own));
+      total = {total.first + owed, total.second + wanted};
     }
-    total.first += missing(rules_.owed_in_all, in_all);
     return total;
   }
 
-  static void add_unmatched(const BinnedClass& own, lattice::MatchCounts& gains) {
-    for (const Bin& bin : own.bins) {
-      if (bin.matches == 0) gains.add(bin.w_reach, bin.h_reach, bin.boxes);
-    }
-  }
-
-  // What would be left with one more anchor, for each place that it could have, row by row.
+  // What would be left with one more anchor, for each place that it could have.
   std::vector<Shortfall> shortfall_by_place() const {
-    std::vector<Shortfall> left(kSteps * kSteps);
-    lattice::MatchCounts gains_in_all;
-    int64_t in_all = 0;
+    std::vector<Shortfall> left(kSteps * kSteps, shortfall());
+    std::vector<lattice::Catch> catches;
     for (const BinnedClass& own : classes_) {
       const int64_t boxes = matched(own);
-      in_all += boxes;
-      add_unmatched(own, gains_in_all);
-      if (boxes >= std::max(own.quota.owed, own.quota.wanted)) continue;
-      lattice::MatchCounts gains;
-      add_unmatched(own, gains);
-      gains.total();
-      for (int i = 0; i < kSteps * kSteps; ++i) {
-        add_shortfall(own, boxes + gains.at(i % kSteps, i / kSteps), left[i]);
-      }
+      const Shortfall before = shortfall_of(own, boxes);
+      if (before == Shortfall{}) continue;
+      catches.clear();
+      append_unmatched(own, catches);
+      lattice::for_each_place(catches, [&](int place, int64_t gained) {
+        const Shortfall after = shortfall_of(own, boxes + gained);
+        left[place].first -= before.first - after.first;
+        left[place].second -= before.second - after.second;
+      });
     }
-    gains_in_all.total();
-    for (int i = 0; i < kSteps * kSteps; ++i) {
-      left[i].first +=
-          missing(rules_.owed_in_all, in_all + gains_in_all.at(i % kSteps, i / kSteps));
+    if (const int64_t owed = missing(rules_.owed_in_all, matched_in_all())) {
+      catches.clear();
+      for (const BinnedClass& own : classes_) append_unmatched(own, catches);
+      lattice::for_each_place(
+          catches, [&](int place, int64_t gained) { left[place].first -= std::min(gained, owed); });
     }
     return left;
-  }
-
-  static Size size_at_place(ptrdiff_t place) {
-    const int index = static_cast<int>(place);
-    return {lattice::side_at(index % kSteps), lattice::side_at(index / kSteps)};
   }
 
   // The middle of the boxes that an anchor would rescue, with each class weighted equally.
@@ -211,7 +207,7 @@ class Coverage {
   }
 
   // Many places meet the quotas equally well. Takes the one nearest to the boxes that it rescues.
-  Size best_fitting(const std::vector<Shortfall>& left, ptrdiff_t one_best) const {
+  Size best_fitting(const std::vector<Shortfall>& left, int one_best) const {
     const Size ideal = bounded(middle_of_rescued(size_at_place(one_best)), {0, rules_.least_area});
     Size best = size_at_place(one_best);
     for (int i = 0; i < kSteps * kSteps; ++i) {
@@ -254,7 +250,7 @@ class Coverage {
     count_matches(anchors_[k], -1);
     const std::vector<Shortfall> left = shortfall_by_place();
     const auto least = std::min_element(left.begin(), left.end());
-    const Size to = best_fitting(left, least - left.begin());
+    const Size to = best_fitting(left, static_cast<int>(least - left.begin()));
     count_matches(anchors_[k], 1);
     return {*least, std::abs(layer_for(to) - anchors_[k].layer), use_of(k), k, to};
   }

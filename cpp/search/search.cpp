@@ -95,6 +95,10 @@ void evolve_all(std::vector<Layer>& layers, EvolutionRules rules, int generation
   for (Layer& layer : layers) {
     std::move(layer.running.begin(), layer.running.end(), std::back_inserter(starts));
   }
+  // A start that was drawn from the boxes may lie under the floor.
+  for (Start& start : starts) {
+    for (Gene& gene : start.genes) gene.size = bounded(gene.size, rules.floor);
+  }
   rules.generations = generations;
   evolve(starts, rules);
   auto next = starts.begin();

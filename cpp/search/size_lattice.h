@@ -1,6 +1,7 @@
 // A coarse logarithmic lattice of sizes, on which every place for an anchor can be tried at once.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "formulas/layers.h"
@@ -40,30 +41,43 @@ inline Reach reach_of(int step, float threshold) {
   return reach;
 }
 
-// For each place, how many of the added boxes an anchor there would match.
-class MatchCounts {
- public:
-  void add(Reach w, Reach h, int64_t boxes) {
-    at(w.begin, h.begin) += boxes;
-    at(w.end, h.begin) -= boxes;
-    at(w.begin, h.end) -= boxes;
-    at(w.end, h.end) += boxes;
-  }
-
-  // Call this once, after the last `add`, which notes only a rectangle's corners.
-  void total() {
-    for (int h = 0; h < kSteps; ++h) {
-      for (int w = 1; w < kSteps; ++w) at(w, h) += at(w - 1, h);
-    }
-    for (int h = 1; h < kSteps; ++h) {
-      for (int w = 0; w < kSteps; ++w) at(w, h) += at(w, h - 1);
-    }
-  }
-
-  int64_t& at(int w, int h) { return counts_[h * (kSteps + 1) + w]; }
-
- private:
-  std::vector<int64_t> counts_ = std::vector<int64_t>((kSteps + 1) * (kSteps + 1));
+// Boxes that an anchor matches from any place in a rectangle of the lattice.
+struct Catch {
+  Reach w, h;
+  int64_t boxes;
 };
+
+// Calls `visit(place, boxes)` wherever an anchor would match some boxes. Places count row by row.
+template <class Visit>
+void for_each_place(const std::vector<Catch>& catches, Visit visit) {
+  Reach w{kSteps, 0}, h{kSteps, 0};
+  for (const Catch& one : catches) {
+    w = {std::min(w.begin, one.w.begin), std::max(w.end, one.w.end)};
+    h = {std::min(h.begin, one.h.begin), std::max(h.end, one.h.end)};
+  }
+  if (w.begin >= w.end || h.begin >= h.end) return;
+
+  // Each rectangle is noted at its corners, and running sums fill it in.
+  const int width = w.end - w.begin + 1;
+  std::vector<int64_t> corners(static_cast<size_t>(width) * (h.end - h.begin + 1)), columns(width);
+  const auto corner = [&](int x, int y) -> int64_t& {
+    return corners[(y - h.begin) * width + x - w.begin];
+  };
+  for (const Catch& one : catches) {
+    corner(one.w.begin, one.h.begin) += one.boxes;
+    corner(one.w.end, one.h.begin) -= one.boxes;
+    corner(one.w.begin, one.h.end) -= one.boxes;
+    corner(one.w.end, one.h.end) += one.boxes;
+  }
+  for (int y = h.begin; y < h.end; ++y) {
+    int64_t boxes = 0;
+    for (int x = w.begin; x < w.end; ++x) {
+      boxes += columns[x - w.begin] += corner(x, y);
+      if (boxes > 0) visit(y * kSteps + x, boxes);
+    }
+  }
+}
+
+inline Size size_at_place(int place) { return {side_at(place % kSteps), side_at(place / kSteps)}; }
 
 }  // namespace lagfast::lattice

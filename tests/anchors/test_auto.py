@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lagfast
+from support.backends import on_plain_cpu
 from support.data import COCO_ANCHORS, aerial_sizes
 
 
@@ -62,11 +63,17 @@ def test_boxes_of_zero_size_do_not_count():
 
 
 @pytest.mark.parametrize("strides", [(8, 16, 32), (32, 4)])
-def test_it_works_in_pixels_and_sets_a_least_side(engine, strides):
+def test_it_works_in_pixels_and_sets_a_least_area(engine, strides):
     boxes = aerial_sizes(3000) / 2
     first, second = (
         engine.layered_anchors(own, I, "auto", strides=strides, generations=2)
         for own, I in ((boxes, 320), (boxes[::-1], (1333, 800)))
     )
     assert first == second
-    assert np.min(first) == first.report.settings.min_side == min(strides)
+    assert first == on_plain_cpu(
+        lagfast.layered_anchors, boxes, 320, "auto", strides=strides, generations=2
+    )
+    assert first.report.settings.min_side == min(strides)
+    boxes = np.full((50, 2), [2.5, 4])
+    specks = engine.layered_anchors(boxes, 320, "auto", strides=strides, metric="ratio")
+    assert np.prod(specks, axis=2).min() == pytest.approx(min(strides) ** 2)

@@ -74,7 +74,7 @@ def test_anchors_stay_if_recall_would_not_rise(capsys):
     dataset, model = dataset_of(SMALL), model_with(COCO)
     check_anchors(dataset, model, thr=1.25)
     check_anchors(dataset, model, thr=1.25)
-    assert "would not rise; force=True" in capsys.readouterr().out.splitlines()[-1]
+    assert "which is no more. force=True" in capsys.readouterr().out.splitlines()[-1]
 
 
 def test_placeholders_go_even_with_perfect_recall():
@@ -90,7 +90,8 @@ def test_any_head(strides, precision):
     model = model_with([range(8)] * len(strides), strides, True).to(getattr(torch, precision))
     check_anchors(dataset_of(SMALL), torch.nn.DataParallel(model))
     assert model.model[-1].anchors.dtype == getattr(torch, precision)
-    assert_allclose(pixels_of(model), lag(SMALL, strides=strides, per_layer=4), rtol=2**-8)
+    expected = lag(SMALL, strides=strides, per_layer=4)
+    assert_allclose(np.sort(pixels_of(model), axis=1), np.sort(expected, axis=1), rtol=2**-8)
 
 
 def test_the_classic_method_deals_kmean_anchors_by_stride():

@@ -116,7 +116,7 @@ def test_info_as_a_program():
 def test_a_darknet_cfg_brings_its_input_size(run, tmp_path):
     text = configs.darknet(configs.COARSE_FIRST).replace("width=416", "width=1280")
     config = put(tmp_path / "a.cfg", text.replace("height=416", "height=704"))
-    assert "1280x704" in run("anchors", SAMPLE, "--write", config)[2]
+    assert "1280x704" in run("anchors", SAMPLE, "--write", config, "--force")[2]
     checked = json.loads(run("check", SAMPLE, "--anchors", config, "--json")[1])
     found = lagfast.layered_anchors(SAMPLE, (1280, 704), "auto", resize="stretch")
     assert checked["anchors"] == np.round(found).tolist()

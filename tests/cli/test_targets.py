@@ -1,6 +1,7 @@
 """The target decides the settings, and the figures decide the verdict."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -85,6 +86,11 @@ def test_new_anchors_meet_those_that_they_replace(result, tmp_path):
     ]
     assert len(result("anchors", SAMPLE, "--strides", 8, 16, 32, 64)["compared"]["layers"]) == 4
     assert result("anchors", SAMPLE, "--strides", 4, 8)["compared"] is None
+
+
+def test_torchvision_gets_the_five_levels_of_faster_rcnn(run):
+    status, out, _ = run("anchors", SAMPLE, "--export", "torchvision")
+    assert status == 0 and re.findall(r"# stride (\d+)", out) == ["4", "8", "16", "32", "64"]
 
 
 def test_tiles_set_the_input_size(result):

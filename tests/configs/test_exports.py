@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import lagfast
 from support import configs
-from support.data import aerial_sizes
+from support.data import aerial_sizes, classes_of
 from support.peers import ignore_peer_warnings, peer, yolov5_config
 from support.writers import put
 
@@ -52,6 +52,19 @@ def test_yolov5():
     assert_array_equal(head.anchors * head.stride[:, None, None], FINE_FIRST)
 
 
+@ignore_peer_warnings
+def test_yolov5_does_not_reverse_the_papers_levels():
+    found = lagfast.layered_anchors(classes_of([(1000, 30, 30), (1000, 300, 2)], 0.1)[0], 640)
+    assert found[0].prod(1).mean() > found[2].prod(1).mean()
+    with pytest.warns(UserWarning, match="by area"):
+        pasted = yaml.safe_load(found.export("yolov5"))
+    with open(yolov5_config("yolov5n.yaml"), encoding="utf-8") as file:
+        head = peer("yolov5.models.yolo").Model(yaml.safe_load(file) | pasted).model[-1]
+    used = (head.anchors * head.stride[:, None, None]).numpy()
+    assert_array_equal(used.reshape(3, 6), np.float32(pasted["anchors"]))
+    assert sorted(used.reshape(9, 2).tolist()) == sorted(np.concatenate(list(found)).tolist())
+
+
 @pytest.mark.parametrize("way", ["pasted", "written"])
 def test_darknet_in_opencv(tmp_path, way):
     cv2 = peer("cv2")
@@ -72,16 +85,36 @@ def test_darknet_in_opencv(tmp_path, way):
     assert_allclose([rows[:3, 2:4] * 64 for rows in outputs], FINE_FIRST.round(), rtol=1e-5)
 
 
-def test_torchvision():
+@pytest.mark.parametrize(
+    ("builder", "strides", "keyword"),
+    [
+        ("fasterrcnn_resnet50_fpn", (4, 8, 16, 32, 64), "rpn_anchor_generator"),
+        ("maskrcnn_resnet50_fpn", (4, 8, 16, 32, 64), "rpn_anchor_generator"),
+        ("retinanet_resnet50_fpn", (8, 16, 32, 64, 128), "anchor_generator"),
+    ],
+)
+def test_torchvisions_detectors_train_with_the_export(builder, strides, keyword):
     torch, detection = peer("torch"), peer("torchvision.models.detection")
-    exec(FOUND.export("torchvision"), scope := {})
-    generator = scope["anchor_generator"]
-    images = detection.image_list.ImageList(torch.zeros(1, 3, 32, 32), [(32, 32)])
-    [boxes] = generator(images, [torch.zeros(1, 1, side, side) for side in (4, 2, 1)])
-    assert generator.num_anchors_per_location() == [3, 3, 3]
-    assert_allclose(
-        (boxes[:, 2:] - boxes[:, :2])[np.r_[0:3, 48:51, 60:63]], FINE_FIRST.reshape(9, 2)
+    found = lagfast.layered_anchors(BOXES, strides=strides, per_layer=2, generations=1)
+    exec(text := found.export("torchvision"), scope := {})
+    assert f"it as {keyword}=anchor_generator" in text
+    generator, used = scope["anchor_generator"], []
+    generator.register_forward_hook(lambda _, __, boxes: used.extend(boxes))
+    options = {"weights_backbone": None, "min_size": 128, "box_batch_size_per_image": 8}
+    model = getattr(detection, builder)(num_classes=2, **options, **{keyword: generator})
+    target = {
+        "boxes": torch.tensor([[8.0, 8, 40, 30]]),
+        "labels": torch.tensor([1]),
+        "masks": torch.ones(1, 128, 128),
+    }
+    with torch.no_grad():
+        losses = model([torch.rand(3, 128, 128)] * 2, [target] * 2)
+    assert all(loss.isfinite() for loss in losses.values())
+    cells = [(128 // stride) ** 2 for stride in strides]
+    expected = np.concatenate(
+        [np.tile(level, (n, 1)) for level, n in zip(found, cells, strict=True)]
     )
+    assert_allclose(used[0][:, 2:] - used[0][:, :2], expected, rtol=1e-4)
 
 
 @pytest.fixture
@@ -117,6 +150,7 @@ def test_cascade_rcnns_rpn(mmdet):
     assert_allclose(generated_sizes(head.prior_generator), found, rtol=1e-5)
 
 
-def test_an_rpn_export_for_other_strides_warns():
-    with pytest.warns(UserWarning, match="stock RPN"):
-        FOUND.export("mmdet-rpn")
+@pytest.mark.parametrize("target", ["mmdet-rpn", "torchvision"])
+def test_an_export_for_other_strides_warns(target):
+    with pytest.warns(UserWarning, match=r"has \(4, 8, 16, 32, 64\)"):
+        FOUND.export(target)

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 import lagfast
 from support import writers
+from support.data import unpack
 
 
 @pytest.mark.parametrize(
@@ -45,19 +46,38 @@ def test_tiled_is_every_box_against_every_window(tmp_path, seed, tile, overlap, 
         scenes.append((*size, [[0, 1, 1, 2, 2], *boxes.tolist()]))
     labels = lagfast.load_labels(writers.csv(tmp_path, scenes)[0])
 
+    inside = [
+        box.reshape(2, 2).clip(0, labels.image_wh[image])
+        for box, image in zip(labels.boxes, labels.image, strict=True)
+    ]
     expected, sizes, found = [], [], set()
     for image, size in enumerate(labels.image_wh):
         for window in lagfast.tile_windows(size, tile, overlap):
             for index in np.flatnonzero(labels.image == image):
-                piece = labels.boxes[index].reshape(2, 2).clip(window[:2], window[2:]) - window[:2]
+                piece = inside[index].clip(window[:2], window[2:]) - window[:2]
                 area = np.prod(piece[1] - piece[0])
-                if area and area / labels.wh[index].prod() >= min_visible:
+                if area and area / np.prod(inside[index][1] - inside[index][0]) >= min_visible:
                     expected.append((len(sizes), labels.cls[index], *piece.ravel()))
                     found.add(index)
             sizes.append((window[2:] - window[:2]).tolist())
+    for image, size in enumerate(labels.image_wh):
+        own = np.flatnonzero(labels.image == image)
+        if found.issuperset(own):
+            continue
+        shrunk_size = np.round(size * min(tile / size))
+        for index in own:
+            box = np.float32(inside[index] * (shrunk_size / size))
+            if index not in found or max(box[1] - box[0]) >= 4:
+                expected.append((len(sizes), labels.cls[index], *box.ravel()))
+        sizes.append(shrunk_size.tolist())
 
     tiles = labels.tiled(tile, overlap, min_visible)
     assert sorted(zip(tiles.image, tiles.cls, *tiles.boxes.T, strict=True)) == sorted(expected)
     assert tiles.image_wh.tolist() == sizes and len(tiles.files) == len(sizes)
-    assert tiles.skipped.get("in no tile", 0) == len(labels) - len(found)
     assert np.array_equal(tiles.wh, tiles.boxes[:, 2:] - tiles.boxes[:, :2])
+
+
+@pytest.mark.real_data
+def test_tiles_lose_none_of_diors_stadiums(tmp_path):
+    labels = lagfast.load_labels(unpack("dior", tmp_path) / "Annotations")
+    assert (np.bincount(labels.tiled(416).cls) >= np.bincount(labels.cls)).all()

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+import lagfast
+
 from .required import skip_unless_required
 
 ROOT = Path(__file__).parents[2]
@@ -19,6 +21,7 @@ COCO_ANCHORS = [
     [30, 61, 62, 45, 59, 119],
     [116, 90, 156, 198, 373, 326],
 ]
+TINY_ANCHORS = [[10, 14, 23, 27, 37, 58], [81, 82, 135, 169, 344, 319]]
 
 
 def aerial_sizes(count, seed=0):
@@ -26,6 +29,29 @@ def aerial_sizes(count, seed=0):
     rng = np.random.default_rng(seed)
     scale = rng.lognormal(2.9, 0.9, (count, 1))
     return (scale * rng.lognormal(0, 0.35, (count, 2))).astype(np.float32)
+
+
+def classes_of(kinds, spread=0.3, seed=0):
+    """Sizes and class numbers, from each class's count, usual width and usual height."""
+    rng = np.random.default_rng(seed)
+    sizes = [rng.lognormal(np.log([w, h]), spread, (count, 2)) for count, w, h in kinds]
+    numbers = np.repeat(range(len(kinds)), [len(own) for own in sizes])
+    return np.concatenate(sizes).astype(np.float32), numbers
+
+
+def labels_of(sizes, numbers, side=640):
+    """A dataset of one square image."""
+    return lagfast.Labels(
+        wh=sizes,
+        boxes=np.c_[np.zeros_like(sizes), sizes],
+        cls=numbers,
+        image=np.zeros_like(numbers),
+        image_wh=np.array([[side, side]]),
+        files=("a",),
+        class_names={number: f"kind{number}" for number in np.unique(numbers).tolist()},
+        skipped={},
+        format="csv",
+    )
 
 
 def real_file(relative):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import reprlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -15,14 +15,13 @@ from .._base import checks
 from .._base.resizing import DEFAULT_RESIZE, checked_input_size, image_scales
 from .._base.text import printable
 from .._base.tiles import DEFAULT_OVERLAP, Tiling, Whole
-from .tiling import cut
+from .tiling import cut, shrink
 
 ZERO_SIZE = "zero size"
 IGNORED = "crowd or ignored"
 OTHER_CLASSES = "other class"
 NO_IMAGE = "no image"
 OUTSIDE = "outside the image"
-IN_NO_TILE = "in no tile"
 PLACEHOLDER = "placeholder"
 MOST_PLACES_SHOWN = 4
 
@@ -103,24 +102,30 @@ class Labels:
     ) -> Labels:
         """The labels of the tiles that `tile_windows` cuts from each image.
 
-        A box is kept, clipped, in every tile that holds at least `min_visible` of its area.
+        A box is kept, clipped, in every tile that holds at least `min_visible` of its area. An
+        image that has a box in no tile is also added whole, shrunk to fit a tile.
         """
         tiling = Tiling.checked(tile, overlap)
         min_visible = checks.real("min_visible", min_visible, 0, 1)
-        source, image, boxes = cut(self.boxes, self.image, self.image_wh, tiling, min_visible)
-        if not len(source):
+        inside = self.boxes.clip(0, np.tile(self.image_wh[self.image], 2)).astype(np.float32)
+        pieces = cut(inside, self.image, self.image_wh, tiling, min_visible)
+        if not len(pieces.source):
             raise ValueError(f"no tile holds {min_visible:.0%} of any box: the tile is too small")
-        lost = len(self) - np.count_nonzero(np.bincount(source))
+        is_held = np.bincount(pieces.source, minlength=len(self)) > 0
+        shrunk, scenes, shrunk_wh = shrink(inside, self.image, self.image_wh, tiling, is_held)
+
         totals = tiling.totals(self.image_wh)
+        tile_wh = np.minimum(self.image_wh, tiling.tile).repeat(totals, axis=0)
+        files = np.array(self.files, object)
+        boxes = np.concatenate([pieces.boxes, shrunk.boxes])
         return dataclasses.replace(
             self,
             wh=boxes[:, 2:] - boxes[:, :2],
             boxes=boxes,
-            cls=self.cls[source],
-            image=image,
-            image_wh=np.minimum(self.image_wh, tiling.tile).repeat(totals, axis=0),
-            files=tuple(np.array(self.files, object).repeat(totals)),
-            skipped=dict(Counter(self.skipped) + Counter({IN_NO_TILE: int(lost)})),
+            cls=self.cls[np.concatenate([pieces.source, shrunk.source])],
+            image=np.concatenate([pieces.tile, len(tile_wh) + shrunk.tile]),
+            image_wh=np.concatenate([tile_wh, shrunk_wh]),
+            files=(*files.repeat(totals), *files[scenes]),
         )
 
     def tiny_files(
