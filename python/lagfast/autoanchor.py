@@ -180,13 +180,18 @@ def _loaded_sizes(dataset: Any, input_size: Sequence[int]) -> tuple[NDArray[Any]
     if rows.ndim != 2 or rows.shape[1] < 5:
         raise ValueError("dataset.labels must have rows of class, x, y, width and height")
     scaled_shapes = shapes * image_scales(shapes, input_size, "letterbox")
-    return rows[:, 3:5] * np.repeat(scaled_shapes, counts, axis=0), _by_class(rows[:, 0])
+    wh = np.empty((len(rows), 2), np.float32)
+    for side in (0, 1):  # NumPy is slow along rows of two
+        np.multiply(rows[:, 3 + side], np.repeat(scaled_shapes[:, side], counts), out=wh[:, side])
+    return wh, _by_class(rows[:, 0])
 
 
 def _by_class(column: NDArray[Any]) -> dict[str, Whole]:
-    numbers = np.unique(column)
-    names = (f"{number:.10g}" for number in numbers.tolist())
-    return dict(zip(names, rows_by_key(numbers.searchsorted(column)), strict=True))
+    with np.errstate(invalid="ignore"):
+        numbers = column.astype(np.int32)  # truncated, as the trainers do
+    if numbers.min() < 0:
+        raise ValueError("dataset.labels must have class numbers from 0 in their first column")
+    return {str(numbers[rows[0]]): rows for rows in rows_by_key(numbers)}
 
 
 def _classic(

@@ -26,11 +26,12 @@ PLACEHOLDER = "placeholder"
 MOST_PLACES_SHOWN = 4
 
 
-def rows_by_key(keys: Whole) -> list[Whole]:
+def rows_by_key(keys: NDArray[np.integer]) -> list[Whole]:
     """The rows that hold each key, by ascending key. No key is negative."""
-    narrow = np.min_scalar_type(keys.max(initial=0))  # which sorts in linear time
-    order = np.argsort(keys.astype(narrow), kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
+    narrow = keys.astype(np.min_scalar_type(keys.max(initial=0)))  # which sorts in linear time
+    order = np.argsort(narrow, kind="stable")
+    ranked = narrow.take(order)
+    return np.split(order, np.flatnonzero(ranked[1:] != ranked[:-1]) + 1)
 
 
 def skipped_text(skipped: dict[str, int]) -> str:
