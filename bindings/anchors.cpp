@@ -7,7 +7,6 @@
 #include <tuple>
 
 #include "arrays.h"
-#include "ops/iou.h"
 #include "ops/score.h"
 #include "search/coverage.h"
 #include "search/ratio_kmeans.h"
@@ -40,11 +39,23 @@ py::tuple py_census(py::handle array) {
   return py::make_tuple(first_invalid, census.with_area, census.normalised);
 }
 
+// For each of up to kMaxLayers ascending sides, the boxes whose diagonal is at most that square's.
+std::vector<uint64_t> py_count_within(py::handle array, const std::vector<float>& sides) {
+  const SizeList boxes = sizes_of(array);
+  Layering borders{};
+  for (const float side : sides) borders.squared_diagonals[borders.layers++] = 2 * side * side;
+  std::vector<uint64_t> counts(sides.size());
+  for (const Cell& cell : run([&] { return summarise(boxes, borders, {0, false}); })) {
+    for (size_t j = band_of_key(cell.key) / 2; j < counts.size(); ++j) counts[j] += cell.count;
+  }
+  return counts;
+}
+
 py::object py_wh_iou(py::handle box_array, py::handle anchor_array) {
   const SizeList boxes = sizes_of(box_array), anchors = sizes_of(anchor_array);
   py::object result = empty_array<float>({boxes.count, anchors.count});
   float* ious = data_of<float>(result);
-  run([&] { wh_iou(boxes, anchors, ious); });
+  run([&] { back_end::wh_iou(boxes, anchors, ious); });
   return result;
 }
 
@@ -127,6 +138,7 @@ py::tuple py_tally(py::handle array, const std::vector<double>& diagonals, const
 
 void bind_anchors(py::module_& module) {
   module.def("census", py_census);
+  module.def("count_within", py_count_within);
   module.def("wh_iou", py_wh_iou);
   module.def("ratio_kmeans", py_ratio_kmeans);
   module.def("fitness", py_fitness);

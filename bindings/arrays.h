@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "gil.h"
+#include "ops/iou.h"
+#include "ops/nms.h"
 
 namespace lagfast::bindings {
 
@@ -16,6 +18,12 @@ namespace py = pybind11;
 
 void* address_of(py::handle array);
 py::object empty_array(const std::vector<py::ssize_t>& shape, const py::dtype& dtype);
+
+namespace back_end {
+void wh_iou(SizeList boxes, SizeList anchors, float* ious);
+void box_iou(BoxArray rows, BoxArray columns, int64_t batch, void* ious);
+void nms(const ScoredBoxes& input, double threshold, const Reserve<int64_t>& reserve);
+}  // namespace back_end
 
 inline int64_t length_of(py::handle array) { return static_cast<int64_t>(py::len(array)); }
 
@@ -30,6 +38,7 @@ py::object empty_array(const std::vector<py::ssize_t>& shape) {
 }
 
 void bind_anchors(py::module_& module);
-void bind_detection(py::module_& module);
+void bind_boxes(py::module_& module);
+void bind_decoder(py::module_& module);
 
 }  // namespace lagfast::bindings

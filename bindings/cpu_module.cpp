@@ -5,7 +5,7 @@
 #include "cpu/box_tree.h"
 #include "cpu/merge.h"
 #include "cpu/simd.h"
-#include "structs.h"
+#include "description.h"
 #include "support/threads.h"
 
 namespace lagfast::bindings {
@@ -18,14 +18,26 @@ py::object empty_array(const std::vector<py::ssize_t>& shape, const py::dtype& d
   return py::array(dtype, shape);
 }
 
+void back_end::wh_iou(SizeList boxes, SizeList anchors, float* ious) {
+  cpu::wh_iou(boxes, anchors, ious);
+}
+
+void back_end::box_iou(BoxArray rows, BoxArray columns, int64_t batch, void* ious) {
+  cpu::box_iou(rows, columns, batch, ious);
+}
+
+void back_end::nms(const ScoredBoxes& input, double threshold, const Reserve<int64_t>& reserve) {
+  cpu::nms(input, threshold, reserve);
+}
+
 static py::object py_merge_tiles(py::handle detections, py::handle counts, py::handle windows,
                                  double threshold, bool agnostic) {
-  const Tiles tiles{data_of<const Detection>(detections), data_of<const int64_t>(counts),
+  const cpu::Tiles tiles{data_of<const cpu::Detection>(detections), data_of<const int64_t>(counts),
                     data_of<const Box<double>>(windows), length_of(windows)};
-  const std::vector<Detection> merged =
-      run([&] { return merge_tiles(tiles, threshold, agnostic); });
+  const std::vector<cpu::Detection> merged =
+      run([&] { return cpu::merge_tiles(tiles, threshold, agnostic); });
   py::object result = empty_array<double>({static_cast<py::ssize_t>(merged.size()), 6});
-  std::copy(merged.begin(), merged.end(), data_of<Detection>(result));
+  std::copy(merged.begin(), merged.end(), data_of<cpu::Detection>(result));
   return result;
 }
 
@@ -33,9 +45,10 @@ static py::object py_merge_tiles(py::handle detections, py::handle counts, py::h
 
 PYBIND11_MODULE(_core, module) {
   using namespace lagfast;
-  bindings::bind_structs(module);
+  bindings::bind_description(module);
   bindings::bind_anchors(module);
-  bindings::bind_detection(module);
+  bindings::bind_boxes(module);
+  bindings::bind_decoder(module);
   module.def("merge_tiles", bindings::py_merge_tiles);
   module.def("trees_built", trees_built);
   module.def("simd_levels", simd_levels);

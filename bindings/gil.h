@@ -6,6 +6,7 @@
 #include <chrono>
 #include <exception>
 #include <thread>
+#include <utility>
 
 #include "support/interrupt.h"
 
@@ -36,14 +37,15 @@ inline void release_lock() { released_state = PyEval_SaveThread(); }
 // Inlined into a destructor, which may not throw, the guard could be optimised away.
 PYBIND11_NOINLINE void take_lock() {
   parked_at_exit([] {
-    PyEval_RestoreThread(released_state);
+    PyEval_RestoreThread(std::exchange(released_state, nullptr));
     return 0;
   });
 }
 
-// Calls into Python from within an op, on the thread that called the op.
+// Calls into Python, from within an op or not, on the thread that called the op.
 template <class Step>
 auto with_lock(const Step& step) {
+  if (!released_state) return parked_at_exit(step);
   struct Held {
     Held() { take_lock(); }
     ~Held() { release_lock(); }

@@ -1,33 +1,50 @@
-# What every back end shares. It calls the ops, and leaves them for a back end to define.
-add_library(lagfast_search OBJECT
-  search/coverage.cpp
-  search/gene_pool.cpp
-  search/layer_cells.cpp
-  search/ratio_kmeans.cpp
-  search/search.cpp
-  search/starts.cpp
+# What both back ends share: the decoder's contract, and the threads.
+add_library(lagfast_base STATIC
+  decoder/arrays.cpp
+  decoder/description.cpp
+  decoder/diagnosis.cpp
+  decoder/plan.cpp
+  support/arguments.cpp
   support/threads.cpp)
-target_include_directories(lagfast_search PUBLIC .)
-target_link_libraries(lagfast_search PUBLIC Threads::Threads)
+target_include_directories(lagfast_base PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(lagfast_base PUBLIC Threads::Threads)
+target_compile_features(lagfast_base PUBLIC cxx_std_17)
+set_target_properties(lagfast_base PROPERTIES EXPORT_NAME base)
 
 add_library(lagfast_cpu STATIC
   cpu/box_tree.cpp
   cpu/decode.cpp
   cpu/detect.cpp
-  cpu/evolve.cpp
   cpu/iou.cpp
+  cpu/library.cpp
   cpu/merge.cpp
   cpu/nms.cpp
-  cpu/score.cpp
-  cpu/simd.cpp
-  cpu/summary.cpp)
-target_include_directories(lagfast_cpu PUBLIC .)
+  cpu/simd.cpp)
+target_link_libraries(lagfast_cpu PUBLIC lagfast_base)
+set_target_properties(lagfast_cpu PROPERTIES EXPORT_NAME lagfast)
+add_library(lagfast::lagfast ALIAS lagfast_cpu)
+
+if(LAGFAST_PYTHON)
+  # The search calls the ops, and leaves them for a back end to define.
+  add_library(lagfast_search OBJECT
+    search/coverage.cpp
+    search/gene_pool.cpp
+    search/layer_cells.cpp
+    search/ratio_kmeans.cpp
+    search/search.cpp
+    search/starts.cpp)
+  target_link_libraries(lagfast_search PUBLIC lagfast_base)
+  target_sources(lagfast_cpu PRIVATE cpu/evolve.cpp cpu/score.cpp cpu/summary.cpp)
+endif()
 
 function(add_simd_level level)
   add_library(lagfast_${level} OBJECT
     cpu/leaves/anchors.cpp cpu/leaves/decoding.cpp cpu/leaves/iou.cpp
-    cpu/leaves/scoring.cpp cpu/leaves/suppression.cpp)
-  target_include_directories(lagfast_${level} PRIVATE .)
+    cpu/leaves/scanning.cpp cpu/leaves/scoring.cpp cpu/leaves/suppression.cpp)
+  target_include_directories(lagfast_${level} PRIVATE . include)
   target_compile_definitions(lagfast_${level} PRIVATE LAGFAST_SIMD_LEVEL=${level})
   target_compile_options(lagfast_${level} PRIVATE ${ARGN})
   target_sources(lagfast_cpu PRIVATE $<TARGET_OBJECTS:lagfast_${level}>)

@@ -1,23 +1,14 @@
-// What the CUDA back end needs from the program that hosts it, and what it tells that program.
+// What the Python module and the CUDA back end ask of each other, besides the ops.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <memory>
 #include <string>
+
+#include "ops/context.h"
 
 namespace lagfast::cuda {
 
-// The host defines these two.
-struct Context {
-  int device;
-  uintptr_t stream;
-};
+// The module defines it. The search does not know its back end, so it cannot pass one to its ops.
 Context current_context();
-
-// Device memory. It may be released while kernels still use it, so the host may reuse it only for
-// later work on the same stream.
-std::shared_ptr<void> allocate(size_t bytes);
 
 // Throws, with the driver's reason, if there is none.
 int device_count();

@@ -2,10 +2,8 @@
 #include "queue.cuh"
 #include "threads.cuh"
 
-namespace lagfast {
+namespace lagfast::cuda {
 namespace {
-
-using namespace cuda;
 
 __device__ float overlap(Size box, Size anchor) { return size_iou(box, anchor); }
 
@@ -66,13 +64,13 @@ const Quad* shapes_of(Queue& queue, RotatedRows<T> rows, int64_t count) {
 
 }  // namespace
 
-void wh_iou(SizeList boxes, SizeList anchors, float* ious) {
-  Queue queue;
+void wh_iou(const Context& context, SizeList boxes, SizeList anchors, float* ious) {
+  Queue queue(context);
   fill(queue, boxes.sizes, anchors.sizes, {1, boxes.count, anchors.count}, ious);
 }
 
-void box_iou(BoxArray rows, BoxArray columns, int64_t batch, void* ious) {
-  Queue queue;
+void box_iou(const Context& context, BoxArray rows, BoxArray columns, int64_t batch, void* ious) {
+  Queue queue(context);
   with_rows(
       [&](auto first, auto second) {
         fill(queue, shapes_of(queue, first, batch * rows.count),
@@ -82,4 +80,4 @@ void box_iou(BoxArray rows, BoxArray columns, int64_t batch, void* ious) {
       rows, columns);
 }
 
-}  // namespace lagfast
+}  // namespace lagfast::cuda

@@ -3,10 +3,8 @@
 #include "suppress.cuh"
 #include "threads.cuh"
 
-namespace lagfast {
+namespace lagfast::cuda {
 namespace {
-
-using namespace cuda;
 
 template <class Score, class Key>
 __global__ void key_scores(const Score* scores, int count, Pairs<Key, int> pairs) {
@@ -33,11 +31,13 @@ __global__ void write_indices(const int* kept, int count, const int* order, int6
 }
 
 template <class Rows, class Score>
-void typed_nms(Rows rows, const Score* scores, const ScoredBoxes& input, double threshold,
+void typed_nms(const Context& context, Rows rows, const Score* scores, const ScoredBoxes& input, double threshold,
                const Reserve<int64_t>& reserve) {
   using Key = decltype(descending_key(Score{}));
-  Queue queue;
+  Queue queue(context);
   const int count = static_cast<int>(input.boxes.count);
+  queue.set_aside(count * (sizeof(Key) + sizeof(int)) + bytes_to_sort<Key, int>(count) +
+                  bytes_to_suppress<typename Rows::Shape>(count));
   const Pairs<Key, int> pairs{queue.scratch<Key>(count), queue.scratch<int>(count)};
   queue.launch_over(key_scores<Score, Key>, count, scores, count, pairs);
   const int* order = sorted(queue, pairs, count, 8 * sizeof(Key)).values;
@@ -52,9 +52,9 @@ void typed_nms(Rows rows, const Score* scores, const ScoredBoxes& input, double 
 
 }  // namespace
 
-void nms(const ScoredBoxes& input, double threshold, const Reserve<int64_t>& reserve) {
+void nms(const Context& context, const ScoredBoxes& input, double threshold, const Reserve<int64_t>& reserve) {
   with_types(input,
-             [&](auto rows, auto* scores) { typed_nms(rows, scores, input, threshold, reserve); });
+             [&](auto rows, auto* scores) { typed_nms(context, rows, scores, input, threshold, reserve); });
 }
 
-}  // namespace lagfast
+}  // namespace lagfast::cuda

@@ -1,6 +1,8 @@
 #include <stdexcept>
 #include <string>
+#include <utility>
 
+#include "host.h"
 #include "queue.cuh"
 
 namespace lagfast::cuda {
@@ -41,11 +43,9 @@ std::string probe(int device) {
   return properties.name;
 }
 
-Queue::Queue() {
-  const Context context = current_context();
-  stream_ = reinterpret_cast<cudaStream_t>(context.stream);
-  device_ = context.device;
-  check(cudaSetDevice(device_), "selecting the device");
+Queue::Queue(const Context& context)
+    : context_(context), stream_(reinterpret_cast<cudaStream_t>(context.stream)) {
+  check(cudaSetDevice(context.device), "selecting the device");
   multiprocessors_ = attribute(cudaDevAttrMultiProcessorCount);
 }
 
@@ -56,8 +56,18 @@ Queue::~Queue() {
 
 int Queue::attribute(cudaDeviceAttr which) const {
   int value = 0;
-  check(cudaDeviceGetAttribute(&value, which, device_), "querying the device");
+  check(cudaDeviceGetAttribute(&value, which, context_.device), "querying the device");
   return value;
+}
+
+void* Queue::allocated(size_t bytes) {
+  return held_.emplace_back(context_.allocate(std::max<size_t>(bytes, 1), context_.stream)).get();
+}
+
+void* Queue::taken(size_t bytes) {
+  if (rounded(bytes) > spare_bytes_) return allocated(bytes);
+  spare_bytes_ -= rounded(bytes);
+  return std::exchange(spare_, spare_ + rounded(bytes));
 }
 
 void Queue::copy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind) {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "formulas/portable.h"
-#include "host.h"
+#include "ops/context.h"
 
 namespace lagfast::cuda {
 
@@ -17,7 +17,7 @@ void check(cudaError_t status, const char* what);
 
 class Queue {
  public:
-  Queue();
+  explicit Queue(const Context& context);
   ~Queue();
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
@@ -26,11 +26,20 @@ class Queue {
   int multiprocessors() const { return multiprocessors_; }
   int attribute(cudaDeviceAttr which) const;
 
+  // What an array of so many bytes takes of the memory that is set aside.
+  static size_t rounded(size_t bytes) { return (bytes / 256 + 1) * 256; }
+
+  // Scratch memory comes from this while it lasts, and each array is an allocation after that.
+  void set_aside(size_t bytes) { borrow(allocated(bytes), bytes); }
+  void borrow(void* memory, size_t bytes) {
+    spare_ = static_cast<char*>(memory);
+    spare_bytes_ = bytes;
+  }
+
   // Uninitialised, and held until the queue ends.
   template <class T>
   T* scratch(int64_t count) {
-    held_.push_back(allocate(std::max<size_t>(count * sizeof(T), 1)));
-    return static_cast<T*>(held_.back().get());
+    return static_cast<T*>(taken(count * sizeof(T)));
   }
 
   template <class T>
@@ -98,9 +107,14 @@ class Queue {
 
  private:
   void copy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind);
+  void* allocated(size_t bytes);
+  void* taken(size_t bytes);
 
+  Context context_;
   cudaStream_t stream_;
-  int device_ = 0, multiprocessors_ = 0;
+  int multiprocessors_ = 0;
+  char* spare_ = nullptr;
+  size_t spare_bytes_ = 0;
   std::vector<std::shared_ptr<void>> held_, in_flight_;
 };
 

@@ -30,6 +30,28 @@ Pairs<Key, Value> sorted(Queue& queue, Pairs<Key, Value> pairs, int count, int b
 template Pairs<uint32_t, int> sorted(Queue&, Pairs<uint32_t, int>, int, int);
 template Pairs<uint64_t, int> sorted(Queue&, Pairs<uint64_t, int>, int, int);
 
+template <class Key, class Value>
+size_t bytes_to_sort(int count) {
+  Key* const keys = nullptr;
+  Value* const values = nullptr;
+  size_t bytes = 0;
+  check(cub::DeviceRadixSort::SortPairs(nullptr, bytes, keys, keys, values, values, count, 0,
+                                        static_cast<int>(8 * sizeof(Key)), nullptr),
+        "sizing a sort");
+  return Queue::rounded(bytes) + Queue::rounded(count * sizeof(Key)) +
+         Queue::rounded(count * sizeof(Value));
+}
+
+template size_t bytes_to_sort<uint32_t, int>(int);
+template size_t bytes_to_sort<uint64_t, int>(int);
+
+size_t bytes_to_sum(int64_t count) {
+  int64_t* const values = nullptr;
+  size_t bytes = 0;
+  check(cub::DeviceScan::ExclusiveSum(nullptr, bytes, values, values, count, nullptr), "sizing a sum");
+  return Queue::rounded(bytes);
+}
+
 void exclusive_sum(Queue& queue, int64_t* values, int64_t count) {
   with_workspace(queue, "summing", [&](void* workspace, size_t& bytes) {
     return cub::DeviceScan::ExclusiveSum(workspace, bytes, values, values, count, queue.stream());

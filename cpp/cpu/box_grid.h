@@ -3,10 +3,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <memory>
-#include <vector>
 
 #include "cpu/leaves/suppression.h"
+#include "support/scratch.h"
 
 namespace lagfast {
 
@@ -26,12 +25,12 @@ class BoxGrid {
       view_.y = y.axis(cells / view_.x.cells);
     }
     view_.capacity = view_.x.cells * view_.y.cells + static_cast<uint32_t>(ranked.count / 6) + 4;
-    buckets_.reset(new Bucket<T>[view_.capacity]);
-    links_.reset(new BucketLink[view_.capacity]);
-    if (with_members) members_.reset(new uint32_t[size_t{view_.capacity} * kFanOut]);
-    view_.members = members_.get();
-    view_.buckets = buckets_.get();
-    view_.links = links_.get();
+    buckets_.resize(view_.capacity);
+    links_.resize(view_.capacity);
+    if (with_members) members_.resize(size_t{view_.capacity} * kFanOut);
+    view_.members = with_members ? members_.data() : nullptr;
+    view_.buckets = buckets_.data();
+    view_.links = links_.data();
   }
 
   const BoxGridView<T>& view() const { return view_; }
@@ -64,9 +63,9 @@ class BoxGrid {
     return {low, length, std::clamp(length / std::max(nth(sides, count / 2), 1e-30), 1.0, 1e7)};
   }
 
-  std::unique_ptr<Bucket<T>[]> buckets_;
-  std::unique_ptr<BucketLink[]> links_;
-  std::unique_ptr<uint32_t[]> members_;
+  Scratch<Bucket<T>> buckets_;
+  Scratch<BucketLink> links_;
+  Scratch<uint32_t> members_;
   BoxGridView<T> view_{};
 };
 

@@ -25,7 +25,7 @@ int32_t typical_log(Ranked<T> ranked, T Box<T>::* low, T Box<T>::* high) {
 }
 
 template <class T>
-std::vector<uint32_t> packing_order(Ranked<T> ranked) {
+Scratch<uint32_t> packing_order(Ranked<T> ranked) {
   struct Entry {
     uint64_t key;
     uint32_t group, box;
@@ -34,7 +34,7 @@ std::vector<uint32_t> packing_order(Ranked<T> ranked) {
   const int32_t typical_h = typical_log(ranked, &Box<T>::y1, &Box<T>::y2);
   const auto by_key = [](const Entry& entry) { return entry.key; };
 
-  std::vector<Entry> entries(ranked.count);
+  Scratch<Entry> entries(ranked.count);
   for (uint32_t i = 0; i < ranked.count; ++i) {
     const TreeKey key = tree_key(ranked.bounds[i], typical_w, typical_h);
     entries[i] = {key.place, key.group, i};
@@ -46,7 +46,7 @@ std::vector<uint32_t> packing_order(Ranked<T> ranked) {
   }
   radix_sort(entries, by_key);
 
-  std::vector<uint32_t> order(ranked.count);
+  Scratch<uint32_t> order(ranked.count);
   for (uint32_t place = 0; place < ranked.count; ++place) order[place] = entries[place].box;
   return order;
 }
@@ -79,7 +79,7 @@ struct Child {
 // One for each run of kFanOut.
 template <class ChildAt>
 auto merged(size_t count, const ChildAt& child_at) {
-  std::vector<decltype(child_at(0))> parents;
+  Scratch<decltype(child_at(0))> parents;
   parents.reserve(count / kFanOut + 1);
   for (size_t first = 0; first < count; first += kFanOut) {
     auto parent = child_at(first);
@@ -96,7 +96,7 @@ auto merged(size_t count, const ChildAt& child_at) {
 template <class T>
 BoxTree<T>::BoxTree(Ranked<T> ranked) : members_(packing_order(ranked)), places_(ranked.count) {
   trees += 1;
-  buckets_.resize(divide_up(ranked.count, kFanOut));
+  buckets_.assign(divide_up(ranked.count, kFanOut), {});
   alive_.assign(buckets_.size(), 0);
   for (uint32_t place = 0; place < ranked.count; ++place) {
     const uint32_t i = members_[place];
@@ -113,17 +113,18 @@ BoxTree<T>::BoxTree(Ranked<T> ranked) : members_(packing_order(ranked)), places_
 
 template <class T>
 void BoxTree<T>::add_levels(size_t boxes) {
-  std::vector<Child<T>> children = merged(boxes, [&](size_t place) {
+  Scratch<Child<T>> children = merged(boxes, [&](size_t place) {
     const auto& bucket = buckets_[place / kFanOut];
     const int i = place % kFanOut;
     return Child<T>{extent_of(box_at(bucket, i)), bucket.label[i], bucket.label[i]};
   });
   do {
-    auto& nodes = levels_.emplace_back(divide_up(children.size(), kFanOut));
+    auto& nodes = levels_[view_.depth];
+    nodes.assign(divide_up(children.size(), kFanOut), {});
+    view_.levels[view_.depth++] = nodes.data();
     for (size_t i = 0; i < children.size(); ++i) children[i].store(nodes[i / kFanOut], i % kFanOut);
     children = merged(children.size(), [&](size_t i) { return children[i]; });
   } while (children.size() > 1);
-  for (const auto& nodes : levels_) view_.levels[view_.depth++] = nodes.data();
 }
 
 int64_t trees_built() { return trees; }

@@ -1,9 +1,8 @@
 // A packed R-tree over the boxes that wait for suppression.
 #pragma once
 
-#include <vector>
-
 #include "cpu/leaves/suppression.h"
+#include "support/scratch.h"
 
 namespace lagfast {
 
@@ -19,10 +18,10 @@ class BoxTree {
  private:
   void add_levels(size_t boxes);
 
-  std::vector<uint32_t> members_, places_;
-  std::vector<Bucket<T>> buckets_;
-  std::vector<std::vector<TreeNode<T>>> levels_;
-  std::vector<uint16_t> alive_;
+  Scratch<uint32_t> members_, places_;
+  Scratch<Bucket<T>> buckets_;
+  Scratch<TreeNode<T>> levels_[kMaxTreeDepth];
+  Scratch<uint16_t> alive_;
   BoxTreeView<T> view_{};
 };
 

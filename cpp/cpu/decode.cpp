@@ -1,24 +1,24 @@
-#include "ops/decode.h"
+#include "cpu/decode.h"
 
 #include "cpu/row_runs.h"
 #include "cpu/simd.h"
+#include "decoder/diagnosis.h"
 #include "support/threads.h"
 
-namespace lagfast {
+namespace lagfast::cpu {
 
-bool decode(const Predictions& predictions, float* rows) {
-  const std::vector<RowRun> runs = row_runs(predictions);
+void decode(const Predictions& predictions, float* rows) {
+  if (have_had_their_sigmoid(predictions)) refuse_for_sigmoid(predictions);
+  std::vector<RowRun> runs;
+  list_runs(predictions, runs);
   const auto per_image = static_cast<int64_t>(runs.size());
   parallel_for(predictions.images * per_image, thread_count(), [&](int64_t task, int) {
-    const int64_t image = task / per_image;
-    const RowRun& run = runs[task % per_image];
-    run.for_each_tile([&](int first, int count) {
-      const int64_t row = image * predictions.rows() + run.slab->first_row + first;
-      decoding_leaves().decode(*run.slab, predictions.format, image, first, count,
-                               rows + row * channels(predictions.format));
+    const int image = static_cast<int>(task / per_image);
+    runs[task % per_image].for_each_tile(predictions, image, kDecodeTile, [&](Row first, int count) {
+      const int64_t row = int64_t{image} * predictions.rows + index_of(first);
+      decoding_leaves().decode(predictions, first, count, rows + row * channels(predictions.format));
     });
   });
-  return have_had_their_sigmoid(predictions);
 }
 
-}  // namespace lagfast
+}  // namespace lagfast::cpu

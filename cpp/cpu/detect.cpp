@@ -1,169 +1,216 @@
-#include "ops/detect.h"
+#include "cpu/detect.h"
 
-#include <array>
-#include <memory>
-#include <tuple>
-
-#include "cpu/row_runs.h"
+#include "cpu/ranking.h"
 #include "cpu/simd.h"
 #include "cpu/suppress.h"
-#include "support/radix_sort.h"
+#include "decoder/plan.h"
+#include "ops/detect.h"
 #include "support/threads.h"
 
-namespace lagfast {
+namespace lagfast::cpu {
 namespace {
 
-using Candidates = std::vector<Candidate>;
+// Past these, memory is not set aside, and grows with the data.
+constexpr size_t kMostReservedCandidates = 1 << 24;
+constexpr size_t kMostReservedDetections = 1 << 16;
 
-// Hands out an image's candidates best first, and sorts no more of them than are asked for.
-class Ranking {
- public:
-  explicit Ranking(std::vector<Candidates> parts) : parts_(std::move(parts)) {
-    for (const Candidates& part : parts_) left_ += part.size();
-  }
+// A bound on what one entrant takes in the line-up, the grid and the tree.
+constexpr size_t kBytesOfAnEntrant = 512;
 
-  bool exhausted() const { return left_ == 0; }
+// Suppression of the best few gives the first results of all. So a few times max_detections meet
+// those that are kept so far, and more follow only if too many of them were suppressed.
+size_t batch_for(size_t limit) { return std::max<size_t>(4 * limit, 256); }
 
-  // At least `wanted` more, if there are that many.
-  Candidates next(size_t wanted) {
-    const uint32_t end_bin = wanted < left_ ? bin_after(wanted) : kBins;
-    Candidates taken;
-    taken.reserve(std::min(left_, 2 * wanted));
-    for (const Candidates& part : parts_) {
-      for (const Candidate& candidate : part) {
-        const uint32_t bin = bin_of(candidate);
-        if (bin >= next_bin_ && bin < end_bin) taken.push_back(candidate);
-      }
-    }
-    next_bin_ = end_bin;
-    left_ -= taken.size();
-    radix_sort(taken, [](const Candidate& candidate) { return candidate.key; });
-    order_ties(taken);
-    return taken;
-  }
-
- private:
-  static constexpr uint32_t kBins = 2048;
-
-  // Scores are positive, so a key's top bit is 0.
-  static uint32_t bin_of(const Candidate& candidate) { return candidate.key >> 20; }
-
-  uint32_t bin_after(size_t wanted) const {
-    std::array<size_t, kBins> counts{};
-    for (const Candidates& part : parts_) {
-      for (const Candidate& candidate : part) ++counts[bin_of(candidate)];
-    }
-    uint32_t bin = next_bin_;
-    for (size_t total = 0; total < wanted; ++bin) total += counts[bin];
-    return bin;
-  }
-
-  static void order_ties(Candidates& sorted) {
-    for (auto begin = sorted.begin(), end = begin; begin != sorted.end(); begin = end) {
-      while (end != sorted.end() && end->key == begin->key) ++end;
-      if (end - begin == 1) continue;
-      std::sort(begin, end, [](const Candidate& a, const Candidate& b) {
-        return std::tie(a.row, a.label) < std::tie(b.row, b.label);
-      });
-    }
-  }
-
-  std::vector<Candidates> parts_;
-  size_t left_ = 0;
-  uint32_t next_bin_ = 0;
-};
-
-// This runs on the pool only if the batch has not taken it, that is, for a single image.
-std::vector<Candidates> find_candidates(const Predictions& predictions, int64_t image,
-                                        const DetectSettings& settings) {
-  const Selection selection{settings.confidence, settings.multi_label,
-                            settings.wanted.empty() ? nullptr : settings.wanted.data()};
-  const size_t most_per_row = settings.multi_label ? predictions.format.classes : 1;
-  const std::vector<RowRun> runs = row_runs(predictions);
-  const int workers = std::min(thread_count(), 8);
-  std::vector<Candidates> parts(runs.size());
-  std::vector<std::unique_ptr<Candidate[]>> scratch(workers);
-  parallel_for(static_cast<int64_t>(runs.size()), workers, [&](int64_t index, int worker) {
-    auto& found = scratch[worker];
-    if (!found) found.reset(new Candidate[kRowTile * most_per_row]);
-    runs[index].for_each_tile([&](int first, int count) {
-      const int64_t total = decoding_leaves().find_candidates(
-          *runs[index].slab, predictions.format, selection, image, first, count, found.get());
-      parts[index].insert(parts[index].end(), found.get(), found.get() + total);
-    });
-  });
-  return parts;
+// Waking a thread pays only for a long read. A row's classes are read only if it has no objectness.
+int scanners_for(const Predictions& predictions) {
+  const View& classes = predictions.levels[0].classes;
+  const size_t cache_line = 64;
+  size_t each_row = predictions.format.classes * bytes_of(classes.type);
+  if (predictions.format.has_objectness) each_row = classes.cell_step == 1 ? 4 : cache_line;
+  if (predictions.selection.confidence < 0.05f) each_row += cache_line;
+  const auto worthwhile = static_cast<int>(std::min<size_t>(predictions.rows * each_row >> 19, 8));
+  return std::clamp(worthwhile, 1, thread_count());
 }
 
-struct Found {
-  Candidates detections;
-  float best_score;
+void append(const Predictions& predictions, int image, Candidate candidate, Pose pose, Found& found) {
+  const size_t start = found.values.size();
+  found.values.resize(start + detection_columns(predictions.format));
+  write_detection(predictions.format, row_at(predictions, image, candidate.row), pose, candidate,
+                  found.values.data() + start);
+  found.sources.push_back(candidate.row);
+}
+
+// The candidates that are being compared, best first.
+template <class Shape>
+struct LineUp {
+  Scratch<Candidate> candidates;
+  Scratch<Pose> poses;
+  Scratch<Shape> shapes;
+  Scratch<int32_t> labels;
+  uint32_t count = 0;
+
+  explicit LineUp(size_t room) : candidates(room), poses(room), shapes(room), labels(room) {}
+
+  void add(Candidate candidate, Pose pose, int32_t label, double deviations) {
+    make_shape(pose, deviations, shapes[count]);
+    if (!is_finite(shapes[count])) return;
+    candidates[count] = candidate;
+    poses[count] = pose;
+    labels[count++] = label;
+  }
+
+  void keep_only(const Scratch<uint32_t>& places) {
+    count = 0;
+    for (const uint32_t place : places) {
+      candidates[count] = candidates[place];
+      poses[count] = poses[place];
+      shapes[count] = shapes[place];
+      labels[count++] = labels[place];
+    }
+  }
 };
 
-// Suppression of the best few gives the first results of all. So begin with a few times
-// max_detections, and take more only if too many of those were suppressed.
 template <class Shape>
-Found detect_image(const Predictions& predictions, int64_t image, const DetectSettings& settings,
-                   Rule<RealOf<Shape>> rule, double deviations) {
-  Ranking ranking(find_candidates(predictions, image, settings));
-  const size_t limit = settings.max_detections;
-  Found found{};
-  Candidates ranked;
-  std::vector<Shape> shapes;
-  std::vector<int32_t> labels;
-  std::vector<uint32_t> kept;
-  while (kept.size() < limit && !ranking.exhausted()) {
-    const Candidates next = ranking.next(std::max(8 * limit, 2 * ranked.size()));
-    found.best_score = std::max(found.best_score, score_of_key(next[0].key));
-    shapes.reserve(shapes.size() + next.size());
-    labels.reserve(shapes.capacity());
-    ranked.reserve(shapes.capacity());
-    for (const Candidate& candidate : next) {
-      const Slab& slab = slab_of_row(predictions.slabs.data(), candidate.row);
-      Shape shape;
-      read_shape(slab, predictions.format, image, candidate.row - slab.first_row, deviations,
-                 shape);
-      if (!is_finite(shape)) continue;
-      shapes.push_back(shape);
-      labels.push_back(settings.agnostic ? 0 : candidate.label);
-      ranked.push_back(candidate);
+void suppress_ranked(const Predictions& predictions, int image, Ranking& ranking,
+                     ShapeRule<Shape> shape_rule, Found& found) {
+  // Where dropped boxes suppress too, all that were ever taken must stay in the line-up.
+  constexpr bool kGreedy = Kind<Shape>::kGreedy;
+  const size_t total = ranking.left(), limit = most_detections(predictions);
+  const size_t batch = kGreedy ? batch_for(limit) : total;
+  LineUp<Shape> line_up(std::min(total, limit + batch));
+  size_t kept = 0;
+  while (kept < limit && ranking.left() > 0) {
+    const Arena::Scope round;
+    const auto next = ranking.next(std::max(2 * batch_for(limit), 2 * (total - ranking.left())));
+    for (size_t begin = 0; begin < next.size() && kept < limit; begin += batch) {
+      if (begin > 0) poll_interrupt();
+      const size_t end = std::min(next.size(), begin + batch);
+      for (size_t i = begin; i < end; ++i) {
+        const Pose pose = pose_of(predictions, row_at(predictions, image, next[i].row));
+        const int32_t label = predictions.selection.agnostic ? 0 : next[i].label;
+        line_up.add(next[i], pose, label, shape_rule.deviations);
+      }
+      const Arena::Scope contest;
+      const auto survivors = suppress(line_up.shapes.data(), line_up.labels.data(), line_up.count,
+                                      shape_rule.rule, static_cast<int64_t>(limit));
+      kept = survivors.size();
+      const bool is_over = kept == limit || (end == next.size() && ranking.left() == 0);
+      if (kGreedy || is_over) line_up.keep_only(survivors);
     }
-    kept = suppress(shapes.data(), labels.data(), static_cast<uint32_t>(shapes.size()), rule,
-                    settings.max_detections);
   }
-  for (const uint32_t rank : kept) found.detections.push_back(ranked[rank]);
-  return found;
+  for (size_t i = 0; i < kept; ++i) {
+    append(predictions, image, line_up.candidates[i], line_up.poses[i], found);
+  }
+}
+
+void filter(const Predictions& predictions, int image,
+            const std::vector<std::vector<Candidate>>& parts, Found& found) {
+  for (const auto& part : parts) {
+    for (const Candidate& candidate : part) {
+      if (static_cast<int>(found.sources.size()) == predictions.selection.max_detections) return;
+      const Pose pose = pose_of(predictions, row_at(predictions, image, candidate.row));
+      append(predictions, image, candidate, pose, found);
+    }
+  }
+}
+
+template <class Item>
+void grow_to(std::vector<Item>& items, size_t count) {
+  if (items.size() < count) items.resize(count);
 }
 
 }  // namespace
 
-Detected detect(const Predictions& predictions, const DetectSettings& settings,
-                const Reserve<float>& reserve, const Reserve<int64_t>& reserve_rows) {
-  std::vector<Found> found(predictions.images);
-  with_shape(predictions.format, settings.iou_threshold,
-             [&](auto shape, auto rule, double deviations) {
-               parallel_for(predictions.images, thread_count(), [&](int64_t image, int) {
-                 found[image] =
-                     detect_image<decltype(shape)>(predictions, image, settings, rule, deviations);
-               });
-             });
-
-  Detected detected{{}, 0, have_had_their_sigmoid(predictions)};
-  for (const Found& own : found) {
-    detected.counts.push_back(static_cast<int>(own.detections.size()));
-    detected.best_score = std::max(detected.best_score, own.best_score);
-  }
-  const int64_t total = std::accumulate(detected.counts.begin(), detected.counts.end(), int64_t{0});
-  float* out = reserve(total);
-  int64_t* rows = reserve_rows ? reserve_rows(total) : nullptr;
-  for (int64_t image = 0; image < predictions.images; ++image) {
-    for (const Candidate& candidate : found[image].detections) {
-      write_detection(predictions.slabs.data(), predictions.format, image, candidate, out);
-      out += kDetectionColumns + predictions.format.masks;
-      if (rows) *rows++ = candidate.row;
-    }
-  }
-  return detected;
+void Detector::prepare(const Predictions& predictions, int workers, int scanners) {
+  list_runs(predictions, runs_);
+  grow_to(found_, predictions.images);
+  grow_to(benches_, workers);
+  for (Bench& bench : benches_) grow_to(bench.parts, runs_.size());
+  grow_to(tiles_, std::max(workers, scanners));
+  const size_t each_row = predictions.selection.multi_label ? predictions.format.classes : 1;
+  for (auto& tile : tiles_) tile.resize(std::min(kScanTile, predictions.rows) * each_row);
+  if (reused_) reserve_the_worst(predictions);
 }
 
-}  // namespace lagfast
+void Detector::reserve_the_worst(const Predictions& predictions) {
+  const size_t candidates = most_candidates(predictions);
+  const size_t detections = std::min<size_t>(most_detections(predictions), kMostReservedDetections);
+  for (Found& found : found_) {
+    found.values.reserve(detections * detection_columns(predictions.format));
+    found.sources.reserve(detections);
+  }
+  if (candidates == 0 || candidates > kMostReservedCandidates) return;
+  const size_t each_row = candidates / predictions.rows;
+  const size_t entrants = std::min(candidates, detections + batch_for(detections));
+  for (Bench& bench : benches_) {
+    for (size_t i = 0; i < runs_.size(); ++i) {
+      bench.parts[i].reserve((runs_[i].end - runs_[i].begin) * each_row);
+    }
+    bench.arena.reserve(2 * sizeof(Candidate) * candidates + kBytesOfAnEntrant * (entrants + 64));
+  }
+}
+
+void Detector::scan(const Predictions& predictions, int image, int worker, int scanners) {
+  auto& parts = benches_[worker].parts;
+  for (auto& part : parts) part.clear();
+  const auto find = decoding_leaves().find_candidates;
+  // One of `worker` and `scanner` is 0, since the threads share either a batch or one image.
+  parallel_for(static_cast<int64_t>(runs_.size()), scanners, [&](int64_t index, int scanner) {
+    Candidate* const tile = tiles_[worker + scanner].data();
+    runs_[index].for_each_tile(predictions, image, kScanTile, [&](Row first, int count) {
+      parts[index].insert(parts[index].end(), tile, tile + find(predictions, first, count, tile));
+    });
+  });
+}
+
+void Detector::detect(const Predictions& predictions) {
+  const int workers = std::clamp(predictions.images, 1, thread_count());
+  const int scanners = workers == 1 ? scanners_for(predictions) : 1;
+  {
+    const Arena::Scope on_the_heap(nullptr);  // these arrays outlive the call
+    prepare(predictions, workers, scanners);
+  }
+  had_sigmoid_ = have_had_their_sigmoid(predictions);
+  parallel_for(predictions.images, workers, [&](int64_t index, int worker) {
+    const int image = static_cast<int>(index);
+    Found& found = found_[image];
+    found.values.clear();
+    found.sources.clear();
+    if (had_sigmoid_) return;
+    scan(predictions, image, worker, scanners);
+    Bench& bench = benches_[worker];
+    if (predictions.format.coding == Coding::detections) {
+      filter(predictions, image, bench.parts, found);
+    } else {
+      const Arena::Scope scope(&bench.arena);
+      Ranking ranking(bench.parts);
+      with_shape(predictions,
+                 [&](auto rule) { suppress_ranked(predictions, image, ranking, rule, found); });
+    }
+    const auto count = static_cast<int64_t>(found.sources.size());
+    found.fault = fault_in(predictions, image, found.values.data(), count);
+  });
+}
+
+void Detector::require_plausible(const Description& description, Tensors outputs,
+                                 const Predictions& predictions) const {
+  if (had_sigmoid_) refuse_for_sigmoid(predictions);
+  for (int image = 0; image < predictions.images; ++image) {
+    const Fault fault = found_[image].fault;
+    if (fault != Fault::none) refuse_for(fault, description, outputs[0], predictions, image);
+  }
+}
+
+void Detector::write_padded(const Predictions& predictions, int rows_each, float* rows,
+                            int32_t* counts) const {
+  const int64_t each_image = int64_t{rows_each} * detection_columns(predictions.format);
+  for (int image = 0; image < predictions.images; ++image, rows += each_image) {
+    const Found& found = found_[image];
+    const bool is_refused = had_sigmoid_ || found.fault != Fault::none;
+    counts[image] = is_refused ? -1 : static_cast<int32_t>(found.sources.size());
+    float* const end = is_refused ? rows : std::copy(found.values.begin(), found.values.end(), rows);
+    std::fill(end, rows + each_image, 0.0f);
+  }
+}
+
+}  // namespace lagfast::cpu

@@ -3,7 +3,7 @@
 #include "cpu/simd.h"
 #include "support/threads.h"
 
-namespace lagfast {
+namespace lagfast::cpu {
 namespace {
 
 // Calls fill(begin, end) over slices of the rows of a matrix.
@@ -69,4 +69,4 @@ void box_iou(BoxArray rows, BoxArray columns, int64_t batch, void* ious) {
       rows, columns);
 }
 
-}  // namespace lagfast
+}  // namespace lagfast::cpu

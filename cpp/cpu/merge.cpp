@@ -10,7 +10,7 @@
 #include "support/interrupt.h"
 #include "support/radix_sort.h"
 
-namespace lagfast {
+namespace lagfast::cpu {
 namespace {
 
 using Rect = Box<double>;
@@ -226,4 +226,4 @@ std::vector<Detection> merge_tiles(const Tiles& tiles, double threshold, bool ag
   return merged;
 }
 
-}  // namespace lagfast
+}  // namespace lagfast::cpu

@@ -5,7 +5,7 @@
 
 #include "formulas/overlap.h"
 
-namespace lagfast {
+namespace lagfast::cpu {
 
 struct Detection {
   Box<double> box;
@@ -23,4 +23,4 @@ struct Tiles {
 // docs/aerial.md has the rules.
 std::vector<Detection> merge_tiles(const Tiles& tiles, double threshold, bool agnostic);
 
-}  // namespace lagfast
+}  // namespace lagfast::cpu

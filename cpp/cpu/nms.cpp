@@ -1,9 +1,11 @@
 #include "ops/nms.h"
 
+#include <memory>
+
 #include "cpu/suppress.h"
 #include "support/radix_sort.h"
 
-namespace lagfast {
+namespace lagfast::cpu {
 namespace {
 
 template <class Key>
@@ -72,7 +74,7 @@ void typed_nms(Rows rows, const Score* scores, const ScoredBoxes& input, double 
     const auto narrow = narrow_labels(input.labels, given);
     for (uint32_t rank = 0; rank < count; ++rank) labels[rank] = narrow[order[rank].index];
   }
-  const std::vector<uint32_t> kept =
+  const Scratch<uint32_t> kept =
       suppress(shapes.get(), labels.data(), count, rule_for(rows, threshold), count);
   int64_t* out = reserve(static_cast<int64_t>(kept.size()));
   for (const uint32_t rank : kept) *out++ = order[rank].index;
@@ -85,4 +87,4 @@ void nms(const ScoredBoxes& input, double threshold, const Reserve<int64_t>& res
              [&](auto rows, auto* scores) { typed_nms(rows, scores, input, threshold, reserve); });
 }
 
-}  // namespace lagfast
+}  // namespace lagfast::cpu

@@ -1,51 +1,37 @@
-// Walks the rows of predictions.
+// Cuts an image's rows into runs, each of which is one task for a thread.
 #pragma once
 
 #include <algorithm>
 #include <vector>
 
 #include "cpu/leaves/decoding.h"
-#include "ops/decode.h"
 
-namespace lagfast {
+namespace lagfast::cpu {
 
+// Cells of one anchor of one level.
 struct RowRun {
-  const Slab* slab;
-  int begin, end;
+  int level, anchor, begin, end;
 
-  // Calls visit(first, count).
+  // Calls visit(first_row, count).
   template <class Visit>
-  void for_each_tile(const Visit& visit) const {
-    for (int first = begin; first < end; first += kRowTile) {
-      visit(first, std::min(kRowTile, end - first));
+  void for_each_tile(const Predictions& predictions, int image, int tile, const Visit& visit) const {
+    for (int first = begin; first < end; first += tile) {
+      visit(Row{predictions.levels + level, image, anchor, first}, std::min(tile, end - first));
     }
   }
 };
 
-inline std::vector<RowRun> row_runs(const Predictions& predictions) {
-  constexpr int kLongest = 8 * kRowTile;
-  std::vector<RowRun> runs;
-  for (const Slab& slab : predictions.slabs) {
-    for (int begin = 0; begin < slab.rows; begin += kLongest) {
-      runs.push_back({&slab, begin, std::min(slab.rows, begin + kLongest)});
-    }
-  }
-  return runs;
-}
-
-// On real logits, the first row or so settles it.
-inline bool have_had_their_sigmoid(const Predictions& predictions) {
-  unsigned evidence = 0;
-  for (const Slab& slab : predictions.slabs) {
-    if (!is_raw(slab)) return false;
-    for (int64_t image = 0; image < predictions.images; ++image) {
-      for (int row = 0; row < slab.rows; ++row) {
-        evidence |= evidence_of(stored(slab, image, row, kObjectness));
-        if (evidence & kLikeLogit) return false;
+inline void list_runs(const Predictions& predictions, std::vector<RowRun>& runs) {
+  constexpr int kLongest = 2048;
+  runs.clear();
+  for (int j = 0; j < predictions.level_count; ++j) {
+    const Level& level = predictions.levels[j];
+    for (int anchor = 0; anchor < level.anchors; ++anchor) {
+      for (int begin = 0; begin < level.cells; begin += kLongest) {
+        runs.push_back({j, anchor, begin, std::min(level.cells, begin + kLongest)});
       }
     }
   }
-  return evidence == kLikeProbability;
 }
 
-}  // namespace lagfast
+}  // namespace lagfast::cpu

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <cstdlib>
 
 #include "cpu/simd.h"
 #include "support/threads.h"

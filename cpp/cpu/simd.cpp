@@ -24,7 +24,7 @@ LAGFAST_DECLARE_LEVEL(avx512)
 
 namespace {
 
-struct Level {
+struct SimdLevel {
   const char* name;
   const AnchorLeaves* anchors;
   const DecodingLeaves* decoding;
@@ -34,12 +34,12 @@ struct Level {
 };
 
 #define LAGFAST_LEVEL(name)                                                                        \
-  Level {                                                                                          \
+  SimdLevel {                                                                                          \
     #name, &name::kAnchorLeaves, &name::kDecodingLeaves, &name::kIouLeaves, &name::kScoringLeaves, \
         &name::kShapeLeaves                                                                        \
   }
 
-constexpr Level kLevels[] = {
+constexpr SimdLevel kLevels[] = {
     LAGFAST_LEVEL(baseline),
 #ifdef LAGFAST_X86
     LAGFAST_LEVEL(avx2),
@@ -59,6 +59,7 @@ int usable_levels() {
   if (!has(saved_registers, 0x06) || !has(extended[1], 1 << 5)) return 1;
   return has(saved_registers, 0xE6) && has(extended[1], 0xD0030000) ? 3 : 2;  // F, DQ, CD, BW, VL
 #else
+  __builtin_cpu_init();  // a constructor may call us before the runtime's own has run
   if (!__builtin_cpu_supports("avx2")) return 1;
   const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
                       __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
@@ -66,7 +67,10 @@ int usable_levels() {
 #endif
 }
 
-std::atomic<const Level*> current{kLevels};
+std::atomic<const SimdLevel*>& current() {
+  static std::atomic<const SimdLevel*> level{kLevels + usable_levels() - 1};
+  return level;
+}
 
 }  // namespace
 
@@ -79,21 +83,21 @@ std::vector<std::string> simd_levels() {
 void set_simd_level(const std::string& name) {
   for (int i = 0; i < usable_levels(); ++i) {
     if (name == kLevels[i].name) {
-      current = &kLevels[i];
+      current() = &kLevels[i];
       return;
     }
   }
   throw std::invalid_argument("this processor does not run the SIMD level " + name);
 }
 
-const AnchorLeaves& anchor_leaves() { return *current.load()->anchors; }
+const AnchorLeaves& anchor_leaves() { return *current().load()->anchors; }
 
-const DecodingLeaves& decoding_leaves() { return *current.load()->decoding; }
+const DecodingLeaves& decoding_leaves() { return *current().load()->decoding; }
 
-const AllIouLeaves& iou_leaves() { return *current.load()->iou; }
+const AllIouLeaves& iou_leaves() { return *current().load()->iou; }
 
-const ScoringLeaves& scoring_leaves() { return *current.load()->scoring; }
+const ScoringLeaves& scoring_leaves() { return *current().load()->scoring; }
 
-const ShapeLeaves& shape_leaves() { return *current.load()->shapes; }
+const ShapeLeaves& shape_leaves() { return *current().load()->shapes; }
 
 }  // namespace lagfast

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <numeric>
-#include <vector>
 
 #include "cpu/box_grid.h"
 #include "cpu/box_tree.h"
 #include "cpu/simd.h"
 #include "support/interrupt.h"
+#include "support/scratch.h"
 
 namespace lagfast {
 
@@ -35,19 +35,19 @@ int64_t keep_survivors(const Contest<Shape>& contest, int64_t limit, uint32_t* k
 
 // For finite shapes, best first. Returns the positions of the first `limit` that survive.
 template <class Shape>
-std::vector<uint32_t> suppress(const Shape* shapes, const int32_t* labels, uint32_t count,
+Scratch<uint32_t> suppress(const Shape* shapes, const int32_t* labels, uint32_t count,
                                Rule<RealOf<Shape>> rule, int64_t limit) {
   limit = std::min<int64_t>(limit, count);
-  std::vector<uint32_t> kept(limit);
+  Scratch<uint32_t> kept(limit);
   if (rule.cutoff >= 1 || limit == 0) {
     std::iota(kept.begin(), kept.end(), 0);
   } else if constexpr (Kind<Shape>::kIsItsBounds) {
     kept.resize(keep_survivors<Shape>({shapes, {shapes, labels, count}, rule}, limit, kept.data()));
   } else {
-    const std::unique_ptr<Box<double>[]> bounds(new Box<double>[count]);
+    Scratch<Box<double>> bounds(count);
     for (uint32_t i = 0; i < count; ++i) bounds[i] = bounds_of(shapes[i]);
     kept.resize(
-        keep_survivors<Shape>({shapes, {bounds.get(), labels, count}, rule}, limit, kept.data()));
+        keep_survivors<Shape>({shapes, {bounds.data(), labels, count}, rule}, limit, kept.data()));
   }
   return kept;
 }

@@ -1,76 +1,134 @@
-// A network's output, raw or decoded and in any layout, and how a row of it becomes a box.
+// How a row of predictions becomes a box and probabilities.
 #pragma once
 
-#include "formulas/activation.h"
-#include "formulas/match.h"
+#include "formulas/predictions.h"
+#include "formulas/quads.h"
 
 namespace lagfast {
 
-// Rows that share a layout: one anchor's grid in a raw head, or a whole decoded tensor.
-struct Slab {
-  const void* data;
-  bool half;                                   // float16, or else float32
-  int64_t image_step, row_step, channel_step;  // in elements; one of the last two is 1
-  int first_row, rows;                         // its place among one image's rows
-  int grid_width;                              // 0 if the rows are already decoded
-  float stride, scale_xy;
-  Size anchor;
-};
-
-// A row is a box, perhaps objectness, the classes, and then mask coefficients.
-struct RowFormat {
-  int classes, masks;
-  bool has_objectness;
-  bool exponential_size;  // YOLOv3 and v4, as against v5
-  bool ignores_class;     // YOLOv7 with one class: the score is objectness alone
-  bool rotated;           // the last channel is an angle, and boxes stay as centre and size
-};
-
-constexpr int kObjectness = 4;
-
 // Keeps a box's area finite, whatever its logits.
 constexpr float kMaxDecodedSide = 1e18f;
+constexpr int kMaxBins = 64;
 
+// In input pixels. The angle is in radians, clockwise on the screen.
+struct Pose {
+  float x, y, w, h, angle;
+};
+
+// A decoded row is a box, perhaps objectness, the classes, the extras and perhaps the angle.
 LAGFAST_FORMULA int first_class(RowFormat format) { return 4 + format.has_objectness; }
-LAGFAST_FORMULA int first_mask(RowFormat format) { return first_class(format) + format.classes; }
-LAGFAST_FORMULA int channels(RowFormat format) { return first_mask(format) + format.masks; }
-LAGFAST_FORMULA bool is_raw(const Slab& slab) { return slab.grid_width > 0; }
-
-LAGFAST_FORMULA int64_t row_offset(const Slab& slab, int64_t image, int row) {
-  return image * slab.image_step + row * slab.row_step;
+LAGFAST_FORMULA int first_extra(RowFormat format) { return first_class(format) + format.classes; }
+LAGFAST_FORMULA int channels(RowFormat format) {
+  return first_extra(format) + format.extras + format.rotated;
 }
 
-LAGFAST_FORMULA float stored(const Slab& slab, int64_t image, int row, int channel) {
-  const int64_t at = row_offset(slab, image, row) + channel * slab.channel_step;
-  return slab.half ? to_float(static_cast<const uint16_t*>(slab.data)[at])
-                   : static_cast<const float*>(slab.data)[at];
+LAGFAST_FORMULA bool has_anchors(RowFormat format) {
+  return format.coding == Coding::squared || format.coding == Coding::exponential;
 }
 
-LAGFAST_FORMULA const Slab& slab_of_row(const Slab* slabs, int image_row) {
-  while (image_row >= slabs->first_row + slabs->rows) ++slabs;
-  return *slabs;
+LAGFAST_FORMULA float squashed(RowFormat format, float value) {
+  return format.logits ? sigmoid(value) : value;
 }
 
-// `squashed` is the logit's sigmoid.
-LAGFAST_FORMULA float decode_centre(const Slab& slab, int cell, float squashed) {
-  const float origin = static_cast<float>(cell) - (slab.scale_xy - 1) * 0.5f;
-  return (slab.scale_xy * squashed + origin) * slab.stride;
+LAGFAST_FORMULA float objectness_of(RowFormat format, Row row) {
+  return format.has_objectness ? squashed(format, stored(row.level->objectness, row, 0)) : 1.0f;
 }
 
-LAGFAST_FORMULA float decode_side(RowFormat format, float anchor, float logit, float squashed) {
-  const float scale = format.exponential_size ? exponential(logit) : 4 * squashed * squashed;
-  return lesser(scale * anchor, kMaxDecodedSide);
+LAGFAST_FORMULA float angle_of(RowFormat format, Row row) {
+  if (!format.rotated) return 0;
+  const float value = stored(row.level->extras, row, format.extras);
+  return format.squashed_angle ? (squashed(format, value) - 0.25f) * 3.14159265f : value;
 }
 
-LAGFAST_FORMULA float decoded(const Slab& slab, RowFormat format, int64_t image, int row,
-                              int channel) {
-  const float value = stored(slab, image, row, channel);
-  if (!is_raw(slab) || channel >= first_mask(format)) return value;
-  const float squashed = sigmoid(value);
-  if (channel == 0) return decode_centre(slab, row % slab.grid_width, squashed);
-  if (channel == 1) return decode_centre(slab, row / slab.grid_width, squashed);
-  if (channel > 3) return squashed;
-  return decode_side(format, channel == 2 ? slab.anchor.w : slab.anchor.h, value, squashed);
+// All anchored styles are YOLOv4's formula for the centre, at some scale.
+LAGFAST_FORMULA float anchored_centre(const Level& level, int cell, float share) {
+  const float origin = static_cast<float>(cell) - (level.scale_xy - 1) * 0.5f;
+  return (level.scale_xy * share + origin) * level.stride;
+}
+
+// `shares` are the box's four channels after their sigmoid.
+LAGFAST_FORMULA Pose anchored_pose(RowFormat format, Row row, int x, int y, Size anchor,
+                                   const float* shares) {
+  const auto side = [&](int channel, float of_anchor) {
+    const float scale = format.coding == Coding::exponential
+                            ? exponential(stored(row.level->boxes, row, channel))
+                            : 4 * shares[channel] * shares[channel];
+    return lesser(scale * of_anchor, +kMaxDecodedSide);
+  };
+  return {anchored_centre(*row.level, x, shares[0]), anchored_centre(*row.level, y, shares[1]),
+          side(2, anchor.w), side(3, anchor.h), 0};
+}
+
+// The mean of 0, 1, 2 and so on, under the softmax of one side's bins.
+LAGFAST_FORMULA float distance_of(Row row, int side, int bins) {
+  const View& view = row.level->boxes;
+  if (bins == 1) return stored(view, row, side);
+  float weights[kMaxBins], peak = -INFINITY;
+  const int64_t step = view.channel_step, first = offset_of(view, row) + side * bins * step;
+  with_data(view, [&](auto* data) {
+    for (int i = 0; i < bins; ++i) weights[i] = value_of(view, data[first + i * step]);
+  });
+  for (int i = 0; i < bins; ++i) peak = greater(peak, weights[i]);
+  for (int i = 0; i < bins; ++i) {
+    weights[i] = exponential(weights[i] == peak ? 0.0f : weights[i] - peak);  // it may be infinite
+  }
+  float total = 0, moment = 0;
+  for (int i = 0; i < bins; ++i) {
+    total += weights[i];
+    moment += weights[i] * static_cast<float>(i);
+  }
+  return moment / total;
+}
+
+LAGFAST_FORMULA Pose pose_from_distances(RowFormat format, Row row, float x, float y) {
+  float sides[4];  // left, top, right and bottom
+  LAGFAST_KEEP_LOOP
+  for (int side = 0; side < 4; ++side) sides[side] = distance_of(row, side, format.bins);
+  const float stride = row.level->stride, angle = angle_of(format, row);
+  float dx = (sides[2] - sides[0]) / 2, dy = (sides[3] - sides[1]) / 2;
+  if (format.rotated) {
+    const Direction along = direction_of(angle * kDegreesInARadian);
+    const float cos = static_cast<float>(along.cos), sin = static_cast<float>(along.sin);
+    const float turned_dx = dx * cos - dy * sin;
+    dy = dx * sin + dy * cos;
+    dx = turned_dx;
+  }
+  return {(x + 0.5f + dx) * stride, (y + 0.5f + dy) * stride, (sides[0] + sides[2]) * stride,
+          (sides[1] + sides[3]) * stride, angle};
+}
+
+LAGFAST_FORMULA Pose pose_of(const Predictions& predictions, Row row) {
+  const RowFormat format = predictions.format;
+  const Level& level = *row.level;
+  const int x = row.cell % level.grid_width, y = row.cell / level.grid_width;
+  const float left = static_cast<float>(x), top = static_cast<float>(y);
+  if (format.coding == Coding::distances) return pose_from_distances(format, row, left, top);
+
+  float box[4];
+  for (int channel = 0; channel < 4; ++channel) box[channel] = stored(level.boxes, row, channel);
+  if (!is_raw(format)) return {box[0], box[1], box[2], box[3], angle_of(format, row)};
+  if (format.coding == Coding::offsets) {
+    return {(box[0] + left) * level.stride, (box[1] + top) * level.stride,
+            lesser(exponential(box[2]) * level.stride, +kMaxDecodedSide),
+            lesser(exponential(box[3]) * level.stride, +kMaxDecodedSide), 0};
+  }
+  for (int channel = 0; channel < 4; ++channel) box[channel] = squashed(format, box[channel]);
+  return anchored_pose(format, row, x, y, predictions.anchors[level.first_anchor + row.anchor], box);
+}
+
+// One channel of the decoded row.
+LAGFAST_FORMULA float decoded(const Predictions& predictions, Row row, int channel) {
+  const RowFormat format = predictions.format;
+  if (channel < 4) {
+    const Pose pose = pose_of(predictions, row);
+    return channel == 0 ? pose.x : channel == 1 ? pose.y : channel == 2 ? pose.w : pose.h;
+  }
+  if (channel < first_class(format)) return objectness_of(format, row);
+  if (channel < first_extra(format)) {
+    return squashed(format, stored(row.level->classes, row, channel - first_class(format)));
+  }
+  const int extra = channel - first_extra(format);
+  return extra < format.extras ? stored(row.level->extras, row, extra) : angle_of(format, row);
 }
 
 }  // namespace lagfast

@@ -30,7 +30,7 @@ static inline double deviations_for(double coefficient) {
 // The angle is in radians, clockwise on the screen.
 LAGFAST_FORMULA Gaussian gaussian_of(double x, double y, double w, double h, double angle,
                                      double deviations) {
-  const Direction along = direction_of(angle * 57.29577951308232);
+  const Direction along = direction_of(angle * kDegreesInARadian);
   const double major = w * w / 12, minor = h * h / 12;
   const double cos2 = along.cos * along.cos, sin2 = along.sin * along.sin;
   const double xx = major * cos2 + minor * sin2, yy = major * sin2 + minor * cos2;

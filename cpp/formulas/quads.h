@@ -2,8 +2,11 @@
 #pragma once
 
 #include "formulas/overlap.h"
+#include "lagfast/types.h"
 
 namespace lagfast {
+
+constexpr double kDegreesInARadian = 57.29577951308232;
 
 struct Direction {
   double cos, sin;
@@ -52,9 +55,6 @@ LAGFAST_FORMULA Box<double> bounds_of(const Quad& quad) {
           greater(greater(y[0], y[1]), greater(y[2], y[3]))};
 }
 
-// torchvision's rotated formats. Angles are degrees, counter-clockwise on the screen.
-enum class BoxFormat { xyxy, cxcywhr, xywhr, xyxyxyxy };
-
 LAGFAST_FORMULA int columns_of(BoxFormat format) {
   return format == BoxFormat::xyxy ? 4 : format == BoxFormat::xyxyxyxy ? 8 : 5;
 }
@@ -84,9 +84,9 @@ LAGFAST_FORMULA Quad quad_of(const T* row, BoxFormat format) {
   // A negative side leaves no area, as with an inverted upright box. An infinite one gives NaN.
   const double w = greater<double>(row[2], 0) + (row[2] - row[2]);
   const double h = greater<double>(row[3], 0) + (row[3] - row[3]);
-  const Direction along = direction_of(row[4]);
+  const Direction along = direction_of(format == BoxFormat::obb ? row[4] * -kDegreesInARadian : row[4]);
   const double wx = w * along.cos, wy = -w * along.sin, hx = h * along.sin, hy = h * along.cos;
-  const double back = format == BoxFormat::cxcywhr ? 0.5 : 0;
+  const double back = format == BoxFormat::xywhr ? 0 : 0.5;
   const double x = row[0] - back * (wx + hx), y = row[1] - back * (wy + hy);
   if (w * h == 0) return {{x, x, x, x}, {y, y, y, y}};
   return {{x, x + wx, x + wx + hx, x + hx}, {y, y + wy, y + wy + hy, y + hy}};

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "formulas/shapes.h"
+#include "lagfast/boxes.h"
+#include "support/arguments.h"
 
 namespace lagfast {
 
@@ -11,6 +13,11 @@ struct BoxArray {
   BoxFormat format;
   bool is_double;  // or else float
 };
+
+inline BoxArray checked_boxes(Boxes boxes, BoxFormat format) {
+  if (boxes.format != format) refuse("both lists of boxes must have one format");
+  return {boxes.data, checked_whole("the number of boxes", boxes.count, 0, INT32_MAX), format, false};
+}
 
 template <class T>
 struct UprightRows {

@@ -1,41 +1,33 @@
-// Predictions, raw or decoded, to final detections. Raw rows are decoded only if they score.
+// What both back ends share in going from predictions to detections.
+//
+// An image's detections come by falling score, then row, then class. A candidate whose box or score
+// is not finite is left out. Rows that are already detections are only filtered.
 #pragma once
 
-#include <vector>
-
 #include "formulas/candidates.h"
-#include "ops/decode.h"
-#include "ops/nms.h"
 
 namespace lagfast {
 
-struct DetectSettings {
-  float confidence;  // objectness and score must both be above it
-  double iou_threshold;
-  bool multi_label, agnostic;
-  std::vector<uint8_t> wanted;  // (classes,), or empty for all
-  int max_detections;
+template <class Shape>
+struct ShapeRule {
+  using Type = Shape;
+  Rule<RealOf<Shape>> rule;
+  double deviations;  // for a Gaussian's bounds
 };
 
-struct Detected {
-  std::vector<int> counts;  // of each image
-  // What shows that the predictions are not what they were declared to be.
-  float best_score;
-  bool had_sigmoid;
-};
-
-// Writes each image's detections in turn, (6 + masks) wide, by falling score, then row, then class;
-// and, if `reserve_rows` is given, the row that each came from. A candidate whose box or score is
-// not finite is left out.
-Detected detect(const Predictions& predictions, const DetectSettings& settings,
-                const Reserve<float>& reserve, const Reserve<int64_t>& reserve_rows);
-
-// Calls visit(shape, rule, deviations), with a shape only for its type.
+// Calls visit(shape_rule), for the kind of box that these predictions have.
 template <class Visit>
-auto with_shape(RowFormat format, double threshold, const Visit& visit) {
-  if (!format.rotated) return visit(Box<float>{}, upright_rule<float>(threshold), 0.0);
+auto with_shape(const Predictions& predictions, const Visit& visit) {
+  const RowFormat format = predictions.format;
+  const double threshold = predictions.selection.iou_threshold;
+  if (!format.rotated || format.coding == Coding::detections) {
+    return visit(ShapeRule<Box<float>>{upright_rule<float>(threshold), 0});
+  }
+  if (!format.like_ultralytics) {
+    return visit(ShapeRule<Quad>{quad_rule(threshold, BoxFormat::cxcywhr), 0});
+  }
   const Rule<double> rule = gaussian_rule(threshold);
-  return visit(Gaussian{}, rule, deviations_for(rule.cutoff));
+  return visit(ShapeRule<Gaussian>{rule, deviations_for(rule.cutoff)});
 }
 
 }  // namespace lagfast

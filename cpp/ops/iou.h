@@ -2,9 +2,10 @@
 #pragma once
 
 #include "ops/boxes.h"
+#include "ops/context.h"
 #include "ops/summary.h"
 
-namespace lagfast {
+namespace lagfast::cpu {
 
 // Sizes on a common centre. Anchors have positive sides.
 void wh_iou(SizeList boxes, SizeList anchors, float* ious /* (boxes, anchors) */);
@@ -13,4 +14,11 @@ void wh_iou(SizeList boxes, SizeList anchors, float* ious /* (boxes, anchors) */
 void box_iou(BoxArray rows, BoxArray columns, int64_t batch,
              void* ious /* (batch, rows, columns) */);
 
-}  // namespace lagfast
+}  // namespace lagfast::cpu
+
+namespace lagfast::cuda {
+
+void wh_iou(const Context& context, SizeList boxes, SizeList anchors, float* ious);
+void box_iou(const Context& context, BoxArray rows, BoxArray columns, int64_t batch, void* ious);
+
+}  // namespace lagfast::cuda

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "ops/boxes.h"
+#include "ops/context.h"
 
 namespace lagfast {
 
@@ -20,7 +21,13 @@ struct ScoredBoxes {
 
 // Writes the kept indices by falling score, then rising index. A box goes if its IoU with a kept
 // one is above the threshold, which is in [0, 1]. A row with a NaN or an infinity is left out.
+namespace cpu {
 void nms(const ScoredBoxes& input, double threshold, const Reserve<int64_t>& reserve);
+}
+namespace cuda {
+void nms(const Context& context, const ScoredBoxes& input, double threshold,
+         const Reserve<int64_t>& reserve);
+}
 
 // Calls visit(rows, scores) with their real types.
 template <class Visit>

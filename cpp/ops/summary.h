@@ -1,7 +1,8 @@
 // Passes over all boxes that reduce them to something small.
 //
-// Each header in this folder is implemented twice, under its own stem: in cpp/cpu and in cuda.
-// A module links one of the two. Pointers to bulk data are in that back end's memory.
+// The search calls these ops, and those of score.h and evolve.h, without knowing their back end.
+// Both back ends define them, under the header's stem, and a Python module links one of the two.
+// Pointers to bulk data are in that back end's memory.
 #pragma once
 
 #include <vector>

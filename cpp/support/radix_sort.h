@@ -9,8 +9,8 @@
 
 namespace lagfast {
 
-template <int kBits, class Item, class KeyOf>
-void sort_by_digits(std::vector<Item>& items, const KeyOf& key_of) {
+template <int kBits, class Item, class Allocator, class KeyOf>
+void sort_by_digits(std::vector<Item, Allocator>& items, const KeyOf& key_of) {
   constexpr int kDigits = (8 * sizeof(key_of(items[0])) + kBits - 1) / kBits;
   const auto digit = [&](const Item& item, int place) {
     return key_of(item) >> kBits * place & ((1 << kBits) - 1);
@@ -19,7 +19,7 @@ void sort_by_digits(std::vector<Item>& items, const KeyOf& key_of) {
   for (const Item& item : items) {
     for (int place = 0; place < kDigits; ++place) ++counts[place][digit(item, place)];
   }
-  std::vector<Item> spare(items.size());
+  std::vector<Item, Allocator> spare(items.size());
   for (int place = 0; place < kDigits; ++place) {
     auto& next = counts[place];
     if (next[digit(items[0], place)] == items.size()) continue;
@@ -31,8 +31,8 @@ void sort_by_digits(std::vector<Item>& items, const KeyOf& key_of) {
 }
 
 // Sorts fewer than 2^32 items by ascending key_of(item).
-template <class Item, class KeyOf>
-void radix_sort(std::vector<Item>& items, const KeyOf& key_of) {
+template <class Item, class Allocator, class KeyOf>
+void radix_sort(std::vector<Item, Allocator>& items, const KeyOf& key_of) {
   if (items.size() <= 48) {
     for (size_t i = 1; i < items.size(); ++i) {
       const Item item = items[i];

@@ -18,7 +18,7 @@ namespace lagfast {
 namespace {
 
 struct Job {
-  const std::function<void(int64_t, int)>& task;
+  const TaskRef task;
   const int64_t tasks;
   std::atomic<int64_t> next{0};
   std::atomic<bool> failed{false};
@@ -140,7 +140,7 @@ int thread_count() { return threads; }
 
 void set_thread_count(int count) { threads = std::max(count, 1); }
 
-void parallel_for(int64_t tasks, int workers, const std::function<void(int64_t, int)>& task) {
+void parallel_for(int64_t tasks, int workers, TaskRef task) {
   if (tasks == 1) return task(0, 0);
   Job job{task, tasks};
   const int helpers = static_cast<int>(std::min<int64_t>(workers, tasks)) - 1;

@@ -3,17 +3,31 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <functional>
+
+#include "lagfast/runtime.h"
 
 namespace lagfast {
 
-int thread_count();
-void set_thread_count(int count);
+// Refers to a callable, which must outlive it. Unlike std::function, it never allocates.
+class TaskRef {
+ public:
+  template <class Task>
+  TaskRef(const Task& task)
+      : task_(&task), call_([](const void* own, int64_t index, int worker) {
+          (*static_cast<const Task*>(own))(index, worker);
+        }) {}
+
+  void operator()(int64_t index, int worker) const { call_(task_, index, worker); }
+
+ private:
+  const void* task_;
+  void (*call_)(const void*, int64_t, int);
+};
 
 // Calls task(index, worker) for each index below `tasks`, on at most `workers` threads, the caller
 // among them. No two concurrent calls share a `worker`, which is below `workers`. The first
 // exception stops the rest and is rethrown. If the pool is taken, the caller works alone.
-void parallel_for(int64_t tasks, int workers, const std::function<void(int64_t, int)>& task);
+void parallel_for(int64_t tasks, int workers, TaskRef task);
 
 // The same over slices of a range: task(begin, end, worker).
 template <class Task>

@@ -10,14 +10,17 @@ from ._base.tiles import tile_windows
 from ._datasets import load_labels
 from ._datasets.labels import Labels
 from ._inference.box_ops import batched_nms, box_iou, nms
+from ._inference.decoder import Decoder
 from ._inference.detect import decode, detect, non_max_suppression
 from ._inference.merge import merge_tiles
+from ._inference.to_image import to_image
 from ._info import info
 
 __version__ = "0.2.0"
 
 __all__ = [
     "Anchors",
+    "Decoder",
     "FileContentError",
     "Labels",
     "LayerReport",
@@ -39,5 +42,6 @@ __all__ = [
     "non_max_suppression",
     "ratio_kmeans",
     "tile_windows",
+    "to_image",
     "wh_iou",
 ]

@@ -1,4 +1,4 @@
-"""The compiled engine. It trusts its arguments: call it only through the checked wrappers.
+"""The compiled engine. But for the decoder, it trusts its arguments: call it only through the checked wrappers.
 
 `lagfast._cuda` has the same ops, on GPU arrays.
 """
@@ -15,38 +15,26 @@ MIN_SIDE: float
 MAX_SIDE: float
 NORMALISED_SIDE: float
 
-class Level:
-    def __init__(
-        self,
-        *,
-        half: bool,
-        planar: bool,
-        rows: int,
-        grid_width: int = ...,
-        stride: float = ...,
-        scale_xy: float = ...,
-        anchors: Sequence[Sequence[float]] = ...,
-    ) -> None: ...
+class Description:
+    """A decoder's options, which it checks. Their names are those of `lagfast.Decoder`."""
 
-class RowFormat:
-    classes: int
-    has_objectness: bool
-    def __init__(
-        self,
-        *,
-        classes: int,
-        masks: int,
-        has_objectness: bool,
-        exponential_size: bool = ...,
-        ignores_class: bool = ...,
-        rotated: bool = ...,
-    ) -> None: ...
+    def __init__(self, options: dict[str, Any], like_ultralytics: bool, /) -> None: ...
+
+class Decoder:
+    def __init__(self, description: Description, reused: bool, /) -> None: ...
+    def detect_if_readable(self, outputs: Any, /) -> list[_Array] | None: ...
+    def detect(
+        self, arrays: list[_Array], further_rows: _Array | None, with_sources: bool, /
+    ) -> tuple[list[_Array], list[_Array]]: ...
+    def padded(self, arrays: list[_Array], /) -> tuple[_Array, _Array]: ...
+    def decode(self, arrays: list[_Array], /) -> _Array: ...
 
 def trees_built() -> int: ...
 def simd_levels() -> list[str]: ...
 def set_simd_level(name: str, /) -> None: ...
 def set_thread_count(count: int, /) -> None: ...
 def census(boxes: _Array, /) -> tuple[int | None, int, int]: ...
+def count_within(boxes: _Array, sides: Sequence[float], /) -> list[int]: ...
 def wh_iou(boxes: _Array, anchors: _Array, /) -> _Array: ...
 def ratio_kmeans(boxes: _Array, k: int, /) -> list[float]: ...
 def fitness(
@@ -95,23 +83,6 @@ def nms(
     threshold: float,
     /,
 ) -> _Array: ...
-def decode(
-    arrays: list[_Array], levels: Sequence[Level], format: RowFormat, images: int, /
-) -> tuple[_Array, bool]: ...
-def detect(
-    arrays: list[_Array],
-    levels: Sequence[Level],
-    format: RowFormat,
-    images: int,
-    confidence: float,
-    iou_threshold: float,
-    multi_label: bool,
-    agnostic: bool,
-    wanted: Sequence[int],
-    max_detections: int,
-    with_rows: bool,
-    /,
-) -> tuple[_Array, _Array | None, list[int], float, bool]: ...
 def merge_tiles(
     detections: _Array, counts: _Array, windows: _Array, threshold: float, agnostic: bool, /
 ) -> _Array: ...

@@ -1,10 +1,10 @@
 """The ops of `lagfast._core`, on GPU arrays. It is built only where nvcc is found."""
 
+from ._core import Decoder as Decoder
 from ._core import box_iou as box_iou
 from ._core import census as census
+from ._core import count_within as count_within
 from ._core import cover as cover
-from ._core import decode as decode
-from ._core import detect as detect
 from ._core import fitness as fitness
 from ._core import nms as nms
 from ._core import ratio_kmeans as ratio_kmeans

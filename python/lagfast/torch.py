@@ -11,13 +11,30 @@ from typing import Any
 
 import torch
 
-from ._inference import operators
-from ._inference.detect import CONFIDENCE, IOU_THRESHOLD, MAX_DETECTIONS, first_output
-from ._inference.heads import head_list, in_heads_order
+from ._inference import decoder, operators
+from ._inference.decoder import CONFIDENCE, IOU_THRESHOLD, MAX_DETECTIONS
+from ._inference.outputs import first_output, head_arrays, in_heads_order
 
-__all__ = ["batched_nms", "box_iou", "decode", "detect", "nms", "non_max_suppression"]
+__all__ = ["Decoder", "batched_nms", "box_iou", "decode", "detect", "nms", "non_max_suppression"]
+
+if not hasattr(torch.library, "register_fake"):
+    raise ImportError(
+        f"lagfast.torch needs PyTorch 2.4 or later, and this is {torch.__version__}. "
+        "The plain calls, such as lagfast.detect, take its tensors all the same"
+    )
 
 _library = operators.register(torch)
+
+
+class Decoder(decoder.Decoder):
+    """A `lagfast.Decoder` whose calls are operators. Build it outside the compiled function."""
+
+    def __call__(self, outputs: Any) -> Any:
+        return torch.ops.lagfast.detections(self._job.listed(outputs), self._options)
+
+    def padded(self, outputs: Any) -> Any:
+        """Its shapes are static, so it compiles and captures with a model as one graph."""
+        return torch.ops.lagfast.padded(self._job.listed(outputs), self._options)
 
 
 def box_iou(boxes1: torch.Tensor, boxes2: torch.Tensor, fmt: str = "xyxy") -> Any:
@@ -43,24 +60,38 @@ def batched_nms(
 
 def decode(
     heads: Sequence[torch.Tensor],
-    anchors: Any,
+    anchors: Any = None,
     strides: Any = None,
     *,
     style: str,
     scale_xy: Any = 1.0,
+    bins: int | None = None,
     nm: int = 0,
+    rotated: bool = False,
+    activated: bool = False,
+    channels_last: bool = False,
+    quantization: Any = None,
+    input_size: Any = None,
 ) -> Any:
-    return torch.ops.lagfast.decode(*_model(heads, anchors, strides, scale_xy), style, nm)
+    model = _model(heads, anchors, strides, scale_xy, input_size)
+    form = rotated, channels_last, _pairs(quantization), bins, activated, _sides(input_size)
+    return torch.ops.lagfast.decode(*model, style, nm, *form)
 
 
 def detect(
     heads: Sequence[torch.Tensor],
-    anchors: Any,
+    anchors: Any = None,
     strides: Any = None,
     *,
     style: str,
     scale_xy: Any = 1.0,
+    bins: int | None = None,
     nm: int = 0,
+    rotated: bool = False,
+    activated: bool = False,
+    channels_last: bool = False,
+    quantization: Any = None,
+    input_size: Any = None,
     conf_thres: float = CONFIDENCE,
     iou_thres: float = IOU_THRESHOLD,
     classes: Any = None,
@@ -68,8 +99,10 @@ def detect(
     multi_label: bool = False,
     max_det: int = MAX_DETECTIONS,
 ) -> Any:
+    model = _model(heads, anchors, strides, scale_xy, input_size)
     keep = conf_thres, iou_thres, _numbers(classes), agnostic, multi_label, max_det
-    return torch.ops.lagfast.detect(*_model(heads, anchors, strides, scale_xy), style, nm, *keep)
+    form = rotated, channels_last, _pairs(quantization), bins, activated, _sides(input_size)
+    return torch.ops.lagfast.detect(*model, style, nm, *keep, *form)
 
 
 def non_max_suppression(
@@ -84,20 +117,29 @@ def non_max_suppression(
     nm: int = 0,
     *,
     layout: str = "yolov5",
+    rotated: bool = False,
+    channels_last: bool = False,
+    quantization: Any = None,
 ) -> Any:
     given = [] if labels is None else [_numbers(rows) for rows in labels]
     settings = conf_thres, iou_thres, _numbers(classes), agnostic, multi_label
+    form = layout, rotated, channels_last, _pairs(quantization)
     return torch.ops.lagfast.non_max_suppression(
-        first_output(prediction), *settings, given, max_det, nm, layout
+        first_output(prediction), *settings, given, max_det, nm, *form
     )
 
 
-def _model(heads: Any, anchors: Any, strides: Any, scale_xy: Any) -> tuple[Any, ...]:
-    anchors, strides = in_heads_order(anchors, strides)
+def _model(heads: Any, anchors: Any, strides: Any, scale_xy: Any, size: Any) -> tuple[Any, ...]:
+    ordered = in_heads_order({"anchors": anchors, "strides": strides})
+    anchors, strides = ordered["anchors"], ordered["strides"]
     if strides is None:
-        raise TypeError("strides must have one number for each head, not None")
-    levels = anchors.unbind() if isinstance(anchors, torch.Tensor) else map(_numbers, anchors)
-    return list(head_list(heads)), list(levels), _numbers(strides), _numbers(scale_xy)
+        raise TypeError("strides must have one number for each level, not None")
+    if isinstance(anchors, torch.Tensor):
+        levels = list(anchors.unbind())
+    else:
+        levels = [] if anchors is None else [_numbers(level) for level in anchors]
+    arrays = head_arrays(heads) if size is None else [first_output(heads)]
+    return arrays, levels, _numbers(strides), _numbers(scale_xy)
 
 
 def _numbers(value: Any) -> Any:
@@ -106,3 +148,13 @@ def _numbers(value: Any) -> Any:
         return value
     listed = list(value) if isinstance(value, (set, range)) else value
     return torch.asarray(listed, dtype=torch.float64, device="cpu")
+
+
+def _pairs(quantization: Any) -> Any:
+    if not isinstance(quantization, (list, tuple)):
+        return _numbers(quantization)
+    return _numbers([(0, 0) if pair is None else pair for pair in quantization])
+
+
+def _sides(size: Any) -> Any:
+    return [size, size] if isinstance(size, int) else size

@@ -6,19 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from ._base import checks
-from ._base.arrays import MAX_BOXES, Array
-from ._base.devices import select
+from ._base.arrays import MAX_BOXES, Array, to_host
 from ._base.tracing import run_eagerly
-from ._inference.detect import (
-    CONFIDENCE,
-    IOU_THRESHOLD,
-    MAX_DETECTIONS,
-    Filter,
-    find_detections,
-    first_output,
-)
-from ._inference.end_to_end import filter_rows
-from ._inference.predictions import decoded_rows
+from ._inference.decoder import CONFIDENCE, IOU_THRESHOLD, MAX_DETECTIONS, Job
+from ._inference.outputs import first_output
 
 __all__ = ["non_max_suppression"]
 
@@ -39,6 +30,8 @@ def non_max_suppression(
     rotated: bool = False,
     end2end: bool = False,
     return_idxs: bool = False,
+    *,
+    labels: Sequence[Array] = (),
 ) -> Any:
     """For each image, float32 rows of box, score, class and the channels past `4 + nc`.
 
@@ -52,17 +45,29 @@ def non_max_suppression(
             goes if its ProbIoU with any better box is above `iou_thres`.
         end2end: The prediction is (B, N, 6 + extra) detections, which are only filtered.
         return_idxs: Also return, for each image, the place among the N of each detection.
+        labels: For each image, rows of class and xywh that join with a score of 1. The validators
+            of older versions pass it. As there, rotated and end-to-end heads ignore it.
     """
     prediction = first_output(prediction)
-    keep = Filter(conf_thres, iou_thres, classes, agnostic, multi_label, max_det)
-    with select(prediction, or_host=True) as device:
-        array = device.take("prediction", prediction)
-        if array.ndim == 3 and (end2end or array.shape[2] == 6):
-            found, places = filter_rows(array, prediction, keep)
-        else:
-            extra = _extra_channels(array, nc)
-            rows = decoded_rows(device, array, "yolov8", extra, rotated=bool(rotated))
-            found, places = find_detections(device, *rows, prediction, keep, bool(return_idxs))
+    if not hasattr(prediction, "shape"):
+        prediction = to_host("prediction", prediction)
+    options: dict[str, Any] = {
+        "conf_thres": conf_thres,
+        "iou_thres": iou_thres,
+        "classes": classes,
+        "agnostic": agnostic,
+        "multi_label": multi_label,
+        "max_det": max_det,
+    }
+    if end2end or tuple(prediction.shape[2:]) == (6,):
+        options["layout"], labels = "end-to-end", ()
+    else:
+        masks = _extra_channels(prediction, nc) - bool(rotated)
+        if masks < 0:
+            raise ValueError("with rotated=True, nc must leave the last channel for the angle")
+        options |= {"layout": "yolov8", "nm": masks, "rotated": rotated}
+    job = Job(options, like_ultralytics=True)
+    found, places = job.detect(prediction, () if rotated else labels, bool(return_idxs))
     return (found, places) if return_idxs else found
 
 

@@ -93,9 +93,11 @@ def from_dlpack(producer):
 
 
 def empty(shape, dtype):
-    values = np.empty(shape, dtype)
-    values.reshape(-1).view(np.uint8)[:] = 0xA5  # so that nothing passes by finding zeros
-    return ndarray(values)
+    """Aligned as a GPU's memory is, and filled so that nothing passes by finding zeros."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    memory = np.full(size + 255, 0xA5, np.uint8)
+    start = -memory.ctypes.data % 256
+    return ndarray(memory[start : start + size].view(dtype).reshape(shape))
 
 
 cuda = SimpleNamespace(

@@ -57,6 +57,8 @@ struct Upload {
 };
 thread_local std::vector<Upload> uploads;
 
+std::vector<std::function<cudaError_t()>> graph;
+
 void yield() { switch_to(scheduler, fibers[threadIdx.x]); }
 
 void release(std::vector<unsigned>& threads) {
@@ -102,6 +104,12 @@ bool run_block() {
 }
 
 }  // namespace
+
+cudaError_t enqueue(std::function<cudaError_t()> work) {
+  if (!emulation_log.capturing) return work();
+  graph.push_back(std::move(work));
+  return cudaSuccess;
+}
 
 cudaError_t call(cudaStream_t stream) {
   emulation_log.calls_on_other_streams += reinterpret_cast<int64_t>(stream) != emulation_log.stream;
@@ -178,3 +186,10 @@ const uint64_t* warp_exchange(uint64_t value) {
 }
 
 }  // namespace emulation
+
+int emulation_replay(int forget) {
+  int failures = 0;
+  for (const auto& work : emulation::graph) failures += work() != cudaSuccess;
+  if (forget) emulation::graph.clear();
+  return failures;
+}

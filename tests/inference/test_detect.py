@@ -10,6 +10,7 @@ import lagfast
 from support import detection_reference as reference
 from support.backends import on_plain_cpu
 from support.data import aerial_sizes, real_file
+from support.detection_reference import assert_same
 from support.peers import ignore_peer_warnings, peer
 
 STRIDES = (16, 8, 32)
@@ -33,11 +34,6 @@ def channels_last(heads):
         head.reshape(len(head), len(anchors), -1, *head.shape[2:]).transpose(0, 1, 3, 4, 2)
         for head, anchors in zip(heads, ANCHORS, strict=True)
     ]
-
-
-def assert_same(found, expected):
-    for ours, theirs in zip(found, expected, strict=True):
-        assert_array_equal(ours, theirs, strict=True)
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float32])

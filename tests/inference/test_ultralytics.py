@@ -43,7 +43,15 @@ def test_the_signature():
     ours, stock = (
         [(p.name, p.default) for p in inspect.signature(f).parameters.values()] for f in functions
     )
-    assert ours == stock
+    assert ours == [*stock, ("labels", ())]
+
+
+def test_the_labels_of_older_validators_join(engine):
+    labels = [np.float32([[2, 900, 900, 10, 20]]), np.zeros((0, 5))]
+    found = engine.ultralytics.non_max_suppression(prediction(3, 2), nc=3, labels=labels)
+    plain = non_max_suppression(prediction(3, 2), nc=3)
+    assert found[0][0].tolist() == [895, 890, 905, 910, 1, 2, 0, 0]
+    assert_array_equal(found[1], plain[1])
 
 
 @pytest.mark.parametrize(

@@ -51,17 +51,23 @@ class OnDevice:
     def ultralytics(self):
         return OnDevice(self.cupy, lagfast.ultralytics)
 
+    def Decoder(self, *arguments, **options):
+        return OnDevice(self.cupy, lagfast.Decoder(*arguments, **options))
+
+    def __call__(self, outputs):
+        return self.__getattr__("__call__")(outputs)
+
     def __getattr__(self, name):
         def call(data, *arguments, **options):
-            assert isinstance(data[0] if isinstance(data, list) else data, np.ndarray)
+            assert isinstance(data[0] if isinstance(data, list) else data, (np.ndarray, tuple))
             moved = map(self._there, (data, *arguments))
             return self._back(getattr(self._module, name)(*moved, **options))
 
         return call
 
     def _there(self, value):
-        if isinstance(value, list):
-            return list(map(self._there, value))
+        if isinstance(value, (list, tuple)):
+            return type(value)(map(self._there, value))
         return self.cupy.asarray(value) if isinstance(value, np.ndarray) else value
 
     def _back(self, value):

@@ -1,6 +1,12 @@
 """Suppression and decoding as a textbook has them."""
 
 import numpy as np
+from numpy.testing import assert_array_equal
+
+
+def assert_same(found, expected):
+    for ours, theirs in zip(found, expected, strict=True):
+        assert_array_equal(ours, theirs, strict=True)
 
 
 def box_iou(first, second):

@@ -1,19 +1,26 @@
-// The inner loops of decoding and detection. decoding.cpp is compiled for each SIMD level.
+// The inner loops of decoding and detection. Their two files are compiled for each SIMD level.
 #pragma once
 
 #include "formulas/candidates.h"
 
 namespace lagfast {
 
-// The most rows that one call takes.
-constexpr int kRowTile = 256;
+// The most rows that one call takes. They are cells of one anchor of one level.
+constexpr int kDecodeTile = 256;
+constexpr int kScanTile = 1024;
 
 struct DecodingLeaves {
-  void (*decode)(const Slab& slab, RowFormat format, int64_t image, int first, int count,
+  void (*decode)(const Predictions& predictions, Row first, int count,
                  float* rows /* (count, channels) */);
   // Writes the rows' candidates, those of one row by rising class, and returns how many.
-  int64_t (*find_candidates)(const Slab& slab, RowFormat format, Selection selection, int64_t image,
-                             int first, int count, Candidate* found /* (count * classes,) */);
+  int64_t (*find_candidates)(const Predictions& predictions, Row first, int count,
+                             Candidate* found /* (count * classes,) */);
 };
+
+#ifdef LAGFAST_SIMD_LEVEL
+namespace LAGFAST_SIMD_LEVEL {
+int64_t find_candidates(const Predictions& predictions, Row first, int count, Candidate* found);
+}
+#endif
 
 }  // namespace lagfast

@@ -6,9 +6,8 @@ import dataclasses
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._base.arrays import to_host
+from .. import _core
 from .settings import Settings
 from .sizes import Sizes
 
@@ -26,18 +25,24 @@ def with_chosen_b(settings: Settings, sizes: Sizes) -> Settings:
         return settings
     finest = min(settings.strides)
     least, most = (math.ceil(multiple * finest) for multiple in SIDES_IN_STRIDES)
-    classes = sizes.classes.values() or [sizes.wh]
-    counts = (_count_by_side(to_host("boxes", wh), most) for wh in classes)
-    shares = sum((own.cumsum() / own.sum() for own in counts if own.any()), np.zeros(most + 1))
-    # Rounded, so that the order of the sum cannot break a tie.
-    is_enough = (shares / shares[-1]).round(9) >= FINEST_LAYERS_SHARE
-    side = max(int(np.argmax(is_enough)), least)
+    side = _upper_quartile(sizes, least, most)
     at_stride_8 = math.hypot(side, side) * 8 / finest
     return dataclasses.replace(settings, b=min(at_stride_8 / math.hypot(*settings.input_size), 1))
 
 
-def _count_by_side(wh: NDArray[np.float32], most: int) -> NDArray[np.intp]:
-    """A box counts as the square with its diagonal, rounded up to whole pixels."""
-    width, height = wh.T
-    sides = np.ceil(np.sqrt((width * width + height * height) / 2)).clip(max=most)
-    return np.bincount(sides[(width > 0) & (height > 0)].astype(np.intp), minlength=most + 1)
+def _upper_quartile(sizes: Sizes, low: int, high: int) -> int:
+    """The least side from `low` to `high` whose square has a longer diagonal than most boxes do.
+
+    Each pass tries several sides, and only their counts leave the boxes' device.
+    """
+    while low < high:
+        sides = np.unique(np.linspace(low, high - 1, _core.MAX_LAYERS - 1).astype(int)).tolist()
+        counts = [
+            np.array(sizes.device.engine.count_within(wh, [*sides, math.inf]))
+            for wh in sizes.classes.values() or [sizes.wh]
+        ]
+        shares = np.mean([own[:-1] / own[-1] for own in counts if own[-1]], axis=0)
+        # Rounded, so that the order of the sum cannot break a tie.
+        too_few = int(np.count_nonzero(shares.round(9) < FINEST_LAYERS_SHARE))
+        low, high = [low - 1, *sides][too_few] + 1, [*sides, high][too_few]
+    return low

@@ -13,7 +13,7 @@ from .._base.devices import Device, select
 from .._base.runtime import cpu_setup
 from .._base.tracing import run_eagerly
 
-COLUMNS = {"xyxy": 4, "xywh": 4, "cxcywh": 4, "cxcywhr": 5, "xywhr": 5, "xyxyxyxy": 8}
+COLUMNS = {"xyxy": 4, "xywh": 4, "cxcywh": 4, "cxcywhr": 5, "xywhr": 5, "xyxyxyxy": 8, "obb": 5}
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 
@@ -22,7 +22,8 @@ def box_iou(boxes1: Array, boxes2: Array, fmt: str = "xyxy") -> Array:
     """The (..., N, M) IoU of every pair from (..., N, K) and (..., M, K) boxes.
 
     `fmt` is "xyxy", "xywh" (from the corner) or "cxcywh"; or, for rotated boxes, "cxcywhr", "xywhr"
-    or "xyxyxyxy". Angles are degrees, counter-clockwise on the screen.
+    or "xyxyxyxy". Angles are degrees, counter-clockwise on the screen. "obb" is ultralytics'
+    form: centre, size, and radians clockwise.
     """
     with select(boxes1) as device:
         rows = _boxes(device, "boxes1", boxes1, fmt, batched=True)

@@ -2,30 +2,54 @@
 
 from __future__ import annotations
 
+import functools
+import json
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from . import box_ops
 from . import detect as plain
-from .detect import CONFIDENCE, IOU_THRESHOLD, MAX_DETECTIONS
+from .decoder import CONFIDENCE, IOU_THRESHOLD, MAX_DETECTIONS, Job
 
+# New arguments go last, so that a saved graph keeps its meaning.
 MODEL = "Tensor[] heads, Tensor[] anchors, Tensor strides, Tensor scale_xy, str style, int nm=0"
 KEEP = (
     f"float conf_thres={CONFIDENCE}, float iou_thres={IOU_THRESHOLD}, Tensor? classes=None, "
     "bool agnostic=False, bool multi_label=False"
 )
 LIMIT = f"int max_det={MAX_DETECTIONS}"
+ROWS = "bool rotated=False, bool channels_last=False, Tensor? quantization=None"
+HEADS = f"{ROWS}, int? bins=None, bool activated=False, int[]? input_size=None"
 SUPPRESSION = "float iou_threshold, str fmt='xyxy'"
 SCHEMAS = {
     "box_iou": "(Tensor boxes1, Tensor boxes2, str fmt='xyxy') -> Tensor",
     "nms": f"(Tensor boxes, Tensor scores, {SUPPRESSION}) -> Tensor",
     "batched_nms": f"(Tensor boxes, Tensor scores, Tensor idxs, {SUPPRESSION}) -> Tensor",
-    "decode": f"({MODEL}) -> Tensor",
-    "detect": f"({MODEL}, {KEEP}, {LIMIT}) -> Tensor[]",
+    "decode": f"({MODEL}, {HEADS}) -> Tensor",
+    "detect": f"({MODEL}, {KEEP}, {LIMIT}, {HEADS}) -> Tensor[]",
     "non_max_suppression": (
         f"(Tensor prediction, {KEEP}, Tensor[]? labels=None, {LIMIT}, int nm=0, "
-        "str layout='yolov5') -> Tensor[]"
+        f"str layout='yolov5', {ROWS}) -> Tensor[]"
     ),
+    # `options` are a Decoder's, as JSON.
+    "detections": "(Tensor[] outputs, str options) -> Tensor[]",
+    "padded": "(Tensor[] outputs, str options) -> (Tensor, Tensor)",
+}
+# The others wait for the stream, or read tensors on the host.
+CAPTURABLE = ("box_iou", "padded")
+
+
+@functools.lru_cache(maxsize=64)
+def _job(options: str) -> Job:
+    # It keeps no memory: what is allocated inside a CUDA graph must belong to that graph.
+    return Job(json.loads(options))
+
+
+CALLS: dict[str, Callable[..., Any]] = {
+    "detections": lambda outputs, options: _job(options).detect(outputs)[0],
+    "padded": lambda outputs, options: _job(options).padded(outputs),
 }
 
 
@@ -34,10 +58,13 @@ def register(torch: Any) -> Any:
     library = torch.library.Library("lagfast", "DEF")
     shapes = _Shapes(torch)
     for name, schema in SCHEMAS.items():
-        library.define(name + schema, tags=torch.Tag.pt2_compliant_tag)
+        tags = [torch.Tag.pt2_compliant_tag]
+        if name not in CAPTURABLE and hasattr(torch.Tag, "cudagraph_unsafe"):  # since PyTorch 2.8
+            tags.append(torch.Tag.cudagraph_unsafe)
+        library.define(name + schema, tags=tuple(tags))
         arguments = getattr(torch.ops.lagfast, name).default._schema.arguments
         names = [argument.name for argument in arguments]
-        call = getattr(box_ops, name, None) or getattr(plain, name)
+        call = CALLS.get(name) or getattr(box_ops, name, None) or getattr(plain, name)
         library.impl(name, _by_name(call, names), "CompositeExplicitAutograd")
         library.impl(name, torch.library.fallthrough_kernel, "Autograd")  # results have no gradient
         torch.library.register_fake(
@@ -51,9 +78,9 @@ def _by_name(call: Callable[..., Any], names: list[str]) -> Callable[..., Any]:
 
     def kernel(*values: Any) -> Any:
         result = call(**dict(zip(names, values, strict=False)))
-        # An operator's results may not share memory, as those of a batch do.
-        if isinstance(result, list) and len(result) > 1:
-            return [rows.clone() for rows in result]
+        # An operator's results may not be views, as a GPU's detections are.
+        if isinstance(result, list):
+            return [rows.clone() if rows.is_cuda else rows for rows in result]
         return result
 
     return kernel
@@ -79,18 +106,49 @@ class _Shapes:
 
     batched_nms = nms
 
-    def decode(self, heads: list[Any], anchors: list[Any], **_: Any) -> Any:
-        first, counts = heads[0], [level.numel() // 2 for level in anchors]
-        channels = first.shape[4] if first.ndim == 5 else first.shape[1] // counts[0]
-        rows = sum(n * head.shape[2] * head.shape[3] for head, n in zip(heads, counts, strict=True))
-        return first.new_empty((first.shape[0], rows, channels), dtype=self._torch.float32)
+    def decode(self, heads: list[Any], **options: Any) -> Any:
+        bins = options.get("bins") or (16 if options["style"] == "yolov8" else 1)
+        channels = sum(_channels(heads, options)) - 4 * (bins - 1)
+        rows = sum(head.numel() for head in heads) // sum(_channels(heads, options))
+        images = heads[0].shape[0]
+        shape = images, rows // self._torch.sym_max(images, 1), channels
+        return heads[0].new_empty(shape, dtype=self._torch.float32)
 
-    def detect(self, heads: list[Any], nm: int = 0, **_: Any) -> list[Any]:
-        return self.non_max_suppression(heads[0], nm)
+    def detect(self, heads: list[Any], **options: Any) -> list[Any]:
+        first, columns = heads[0], _columns(heads, options)
+        dtype = self._torch.float32
+        return [first.new_empty((self._some(), columns), dtype=dtype) for _ in range(len(first))]
 
-    def non_max_suppression(self, prediction: Any, nm: int = 0, **_: Any) -> list[Any]:
-        images, dtype = range(prediction.shape[0]), self._torch.float32
-        return [prediction.new_empty((self._some(), 6 + nm), dtype=dtype) for _ in images]
+    def non_max_suppression(self, prediction: Any, **options: Any) -> list[Any]:
+        return self.detect([prediction], **options)
+
+    def detections(self, outputs: list[Any], options: str) -> list[Any]:
+        return self.detect(outputs, **json.loads(options))
+
+    def padded(self, outputs: list[Any], options: str) -> tuple[Any, Any]:
+        first, own = outputs[0], json.loads(options)
+        shape = first.shape[0], int(own["max_det"]), _columns(outputs, own)
+        rows = first.new_empty(shape, dtype=self._torch.float32)
+        return rows, first.new_empty(shape[:1], dtype=self._torch.int32)
 
     def _some(self) -> Any:
         return self._torch.library.get_ctx().new_dynamic_size()
+
+
+def _channels(heads: list[Any], options: dict[str, Any]) -> list[Any]:
+    """For each anchor, in each array of the first level."""
+    level = heads[: max(len(heads) // len(options["strides"]), 1)]
+    if heads[0].ndim != 4:
+        return [head.shape[-1] for head in level]
+    anchors = np.prod(np.shape(options["anchors"][0])) // 2 if options.get("anchors") else 1
+    return [head.shape[3 if options.get("channels_last") else 1] // int(anchors) for head in level]
+
+
+def _columns(outputs: list[Any], options: dict[str, Any]) -> Any:
+    if options.get("layout") == "end-to-end":
+        return outputs[0].shape[-1]
+    parts = _channels(outputs, options) if options.get("style") else []
+    if parts[:2] == [4, 1] and options["style"] not in ("yolov8", "yolo26"):
+        del parts[1]  # an array of objectness
+    declared = int(options.get("nm", 0)) + bool(options.get("rotated"))
+    return 6 + (parts[2] if len(parts) > 2 else declared)

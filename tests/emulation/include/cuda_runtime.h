@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstring>
 #include <functional>
+#include <new>
 #include <tuple>
 #include <utility>
 
@@ -14,6 +15,7 @@
 #define __host__
 #define __device__
 #define __noinline__
+#define __grid_constant__
 #define __launch_bounds__(threads)
 #define __shared__ static  // blocks run one at a time
 
@@ -28,11 +30,12 @@ enum cudaError_t {
   cudaErrorInvalidConfiguration,
   cudaErrorNoKernelImageForDevice,
   cudaErrorLaunchFailure,
+  cudaErrorStreamCaptureUnsupported,
 };
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
 enum cudaDeviceAttr { cudaDevAttrMultiProcessorCount, cudaDevAttrMaxSharedMemoryPerBlockOptin };
 enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize };
-using cudaStream_t = struct Stream*;
+using cudaStream_t = struct CUstream_st*;
 
 struct cudaLaunchConfig_t {
   dim3 gridDim, blockDim;
@@ -55,8 +58,12 @@ struct Log {
   int64_t uploads_in_flight;
   int64_t launches, blocks, most_blocks;
   int64_t global_swaps;  // calls of atomicCAS outside dynamic shared memory
+  int64_t memsets, bytes_to_device;
+  int64_t capturing;  // while it is set, launches and memsets are recorded, and do not run
 };
 
+// Runs some work of the device's now, or adds it to the graph that is being captured.
+cudaError_t enqueue(std::function<cudaError_t()> work);
 // Records a call, and fails it if the test has asked for that.
 cudaError_t call(cudaStream_t stream);
 cudaError_t run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& kernel);
@@ -72,28 +79,51 @@ const uint64_t* warp_exchange(uint64_t value);
 }  // namespace emulation
 
 extern "C" __attribute__((visibility("default"))) emulation::Log emulation_log;
+// Runs the captured graph. With `forget`, it is the last time.
+extern "C" __attribute__((visibility("default"))) int emulation_replay(int forget);
 
 template <class... Parameters, class... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
                                Arguments&&... arguments) {
-  const std::tuple<Parameters...> copies(arguments...);
-  return emulation::run_grid(*config, [&] { std::apply(kernel, copies); });
+  static_assert((sizeof(Parameters) + ... + 0) <= 4096 - 8 * sizeof...(Parameters));
+  return emulation::enqueue([grid = *config, kernel, copies = std::tuple<Parameters...>(arguments...)] {
+    return emulation::run_grid(grid, [&] { std::apply(kernel, copies); });
+  });
 }
 
 inline cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                                    cudaStream_t stream) {
-  if (kind == cudaMemcpyDeviceToHost) emulation_log.bytes_to_host += bytes;
+  if (emulation_log.capturing) return cudaErrorStreamCaptureUnsupported;
+  (kind == cudaMemcpyDeviceToHost ? emulation_log.bytes_to_host : emulation_log.bytes_to_device) += bytes;
   if (kind == cudaMemcpyHostToDevice) emulation::begin_upload(from, bytes);
   std::memcpy(to, from, bytes);
   return emulation::call(stream);
 }
 
 inline cudaError_t cudaMemsetAsync(void* to, int value, size_t bytes, cudaStream_t stream) {
-  std::memset(to, value, bytes);
-  return emulation::call(stream);
+  return emulation::enqueue([=] {
+    emulation_log.memsets += 1;
+    std::memset(to, value, bytes);
+    return emulation::call(stream);
+  });
 }
 
+inline cudaError_t cudaMallocAsync(void** memory, size_t bytes, cudaStream_t) {
+  *memory = ::operator new(bytes, std::align_val_t{256});
+  return cudaSuccess;
+}
+inline cudaError_t cudaMalloc(void** memory, size_t bytes) {
+  if (emulation_log.capturing) return cudaErrorStreamCaptureUnsupported;
+  return cudaMallocAsync(memory, bytes, nullptr);
+}
+inline cudaError_t cudaFree(void* memory) {
+  ::operator delete(memory, std::align_val_t{256});
+  return cudaSuccess;
+}
+inline cudaError_t cudaFreeAsync(void* memory, cudaStream_t) { return cudaFree(memory); }
+
 inline cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  if (emulation_log.capturing) return cudaErrorStreamCaptureUnsupported;
   ++emulation_log.synchronisations;
   if (const cudaError_t status = emulation::end_uploads()) return status;
   return emulation::call(stream);

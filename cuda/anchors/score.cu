@@ -1,4 +1,5 @@
 #include "ops/score.h"
+#include "host.h"
 #include "queue.cuh"
 #include "threads.cuh"
 
@@ -131,7 +132,7 @@ __global__ void __launch_bounds__(kBlock)
 
 void fitness(SizeList boxes, int64_t with_area, Population population, Objective objective,
              double* means) {
-  Queue queue;
+  Queue queue(current_context());
   uint64_t* totals = queue.zeros<uint64_t>(population.candidates);
   const int shares = static_cast<int>(queue.blocks_for(divide_up(boxes.count, kBoxesPerThread)));
   const auto kernel =
@@ -143,7 +144,7 @@ void fitness(SizeList boxes, int64_t with_area, Population population, Objective
 }
 
 Tally tally(SizeList boxes, const LayeredAnchors& anchors, Objective objective) {
-  Queue queue;
+  Queue queue(current_context());
   Tally* totals = queue.zeros<Tally>(1);
   queue.launch_over(tally_boxes, boxes.count, boxes, queue.upload<LayeredAnchors>({anchors}),
                     objective, totals);

@@ -1,4 +1,5 @@
 #include "ops/summary.h"
+#include "host.h"
 #include "queue.cuh"
 #include "threads.cuh"
 
@@ -129,7 +130,7 @@ __global__ void gather_cells(Table table, Cell* cells, TableStatus* status) {
 }  // namespace
 
 Census take_census(SizeList boxes) {
-  Queue queue;
+  Queue queue(current_context());
   CensusTotals* totals = queue.upload<CensusTotals>({{kNoRow, 0, 0}});
   queue.launch_over(count_boxes, boxes.count, boxes, totals);
   const CensusTotals found = queue.download(totals, 1)[0];
@@ -142,7 +143,7 @@ std::vector<Cell> summarise(SizeList boxes, const Layering& layering, SizeGrid g
   int bits = 8;
   while (bits < 19 && int64_t{1} << bits < 2 * boxes.count) ++bits;
   for (;; bits += 2) {
-    Queue queue;
+    Queue queue(current_context());
     const int64_t slots = int64_t{1} << bits;
     const Table table{queue.zeros<Cell>(slots), bits};
     TableStatus* status = queue.zeros<TableStatus>(1);

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "ops/evolve.h"
+#include "host.h"
 #include "queue.cuh"
 #include "support/interrupt.h"
 #include "threads.cuh"
@@ -118,7 +119,7 @@ Cloud upload_cloud(Queue& queue, const WeightedSizes& cells) {
 }  // namespace
 
 void evolve(std::vector<Start>& starts, const EvolutionRules& rules) {
-  Queue queue;
+  Queue queue(current_context());
   const auto count = static_cast<int>(starts.size());
   std::vector<Gene> genes;
   int64_t scratch_size = 0;

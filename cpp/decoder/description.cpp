@@ -1,0 +1,190 @@
+#include "decoder/description.h"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <numeric>
+
+#include "support/arguments.h"
+
+namespace lagfast {
+namespace {
+
+// In the order of their enums.
+constexpr std::string_view kStyles[] = {"yolov3", "yolov4", "yolov5", "yolov7",
+                                        "yolov8", "yolo26", "yolox"};
+constexpr std::string_view kLayouts[] = {"yolov5", "yolov7", "yolov8", "end-to-end"};
+
+template <size_t kCount>
+size_t place_of(const char* argument, std::string_view name,
+                const std::string_view (&names)[kCount]) {
+  const size_t place = std::find(names, names + kCount, name) - names;
+  if (place < kCount) return place;
+  std::string listed;
+  for (const std::string_view known : names) listed += "'" + std::string(known) + "', ";
+  refuse(std::string(argument) + " must be one of " + listed + "not '" +
+         std::string(name.substr(0, 40)) + "'");
+}
+
+Coding coding_of(const DecoderOptions& options) {
+  if (options.layout) {
+    return options.layout == Layout::end_to_end ? Coding::detections : Coding::centres;
+  }
+  if (options.style == Style::yolov3 || options.style == Style::yolov4) return Coding::exponential;
+  if (options.style == Style::yolov5 || options.style == Style::yolov7) return Coding::squared;
+  return options.style == Style::yolox ? Coding::offsets : Coding::distances;
+}
+
+RowFormat format_of(const DecoderOptions& options, bool like_ultralytics) {
+  RowFormat format{};
+  format.coding = coding_of(options);
+  format.extras = static_cast<int>(checked_whole("nm", options.nm, 0, kMaxChannels));
+  const int usual_bins = options.style == Style::yolov8 ? 16 : 1;
+  format.bins = static_cast<int>(checked_whole("bins", options.bins.value_or(usual_bins), 1, kMaxBins));
+  format.has_objectness = format.coding != Coding::distances && options.layout != Layout::yolov8;
+  format.logits = is_raw(format) && !options.activated;
+  format.rotated = options.rotated;
+  format.squashed_angle = options.style == Style::yolov8;
+  format.like_ultralytics = like_ultralytics;
+  return format;
+}
+
+void require_options_that_apply(const Description& description) {
+  const DecoderOptions& options = description.options;
+  const RowFormat format = description.format;
+  const auto forbid = [&](bool is_misplaced, const char* option, const char* home) {
+    if (!is_misplaced) return;
+    refuse(std::string(option) + " belongs to " + home + ", not to " + description.family());
+  };
+  const bool is_scaled = std::any_of(options.scale_xy.begin(), options.scale_xy.end(),
+                                     [](double scale) { return scale != 1; });
+  forbid(!options.anchors.empty() && !has_anchors(format), "anchors",
+         "the styles from \"yolov3\" to \"yolov7\"");
+  forbid(!options.strides.empty() && !is_raw(format), "strides", "a style");
+  forbid(is_scaled && options.style != Style::yolov4, "scale_xy", "style=\"yolov4\"");
+  forbid(options.bins && format.coding != Coding::distances, "bins",
+         "style=\"yolov8\" and \"yolo26\"");
+  forbid(options.input_size && (has_anchors(format) || !is_raw(format)), "input_size",
+         "the anchor-free styles");
+  forbid(options.rotated && format.has_objectness && format.coding != Coding::detections, "rotated",
+         "\"yolov8\", \"yolo26\" and \"end-to-end\"");
+  if (options.rotated && options.nm > 0 && !format.like_ultralytics) {
+    refuse("with rotated=True, the one extra channel is the angle: leave out nm");
+  }
+}
+
+void settle_levels(DecoderOptions& options, RowFormat format) {
+  const size_t levels = options.strides.size();
+  if (levels == 0) refuse("strides must have one number for each level, such as (8, 16, 32)");
+  for (const double stride : options.strides) checked_real("strides", stride, 1e-6, 1e6);
+  if (has_anchors(format) && options.anchors.size() != levels) {
+    refuse("each level needs anchors and a stride, but there are " +
+           std::to_string(options.anchors.size()) + " levels of anchors and " +
+           std::to_string(levels) + " strides");
+  }
+  std::vector<double>& scales = options.scale_xy;
+  if (scales.size() != 1 && scales.size() != levels) {
+    refuse("scale_xy has " + std::to_string(scales.size()) + " values for " +
+           std::to_string(levels) + " strides");
+  }
+  for (const double scale : scales) checked_real("scale_xy", scale, 0.01, 100);
+  scales.resize(levels, +scales[0]);
+  if (format.coding == Coding::squared) scales.assign(levels, 2);
+  if (options.input_size) {
+    for (const int64_t side : *options.input_size) checked_whole("input_size", side, 1, 1 << 20);
+  }
+}
+
+std::vector<Size> checked_anchors(const DecoderOptions& options) {
+  std::vector<Size> anchors;
+  for (size_t j = 0; j < options.anchors.size(); ++j) {
+    const auto name = [&] { return "anchors[" + std::to_string(j) + "]"; };
+    if (options.anchors[j].empty()) refuse(name() + " is empty");
+    for (const auto& [w, h] : options.anchors[j]) {
+      if (!(w >= kMinSide && h >= kMinSide && w <= kMaxSide && h <= kMaxSide)) {
+        refuse(name() + " has " + real_text(w) + " x " + real_text(h) +
+               "; an anchor's sides must be positive and finite (1e-06 to 1e+09)");
+      }
+      anchors.push_back({static_cast<float>(w), static_cast<float>(h)});
+    }
+  }
+  return anchors;
+}
+
+// Anchors for specks are small too, but they still grow from level to level. Divided by their
+// strides, the levels overlap.
+bool anchors_look_divided(const DecoderOptions& options) {
+  struct Sides {
+    double least = INFINITY, most = 0, mean = 0;
+  };
+  const auto sides_of = [&](size_t level) {
+    Sides sides;
+    for (const auto& [w, h] : options.anchors[level]) {
+      const double side = std::sqrt(w * h);
+      sides = {std::min(sides.least, side), std::max(sides.most, side),
+               sides.mean + side / static_cast<double>(options.anchors[level].size())};
+    }
+    return sides;
+  };
+  const std::vector<double>& strides = options.strides;
+  const auto [finest, coarsest] = std::minmax_element(strides.begin(), strides.end());
+  const Sides fine = sides_of(finest - strides.begin()), coarse = sides_of(coarsest - strides.begin());
+  if (*finest == *coarsest || coarse.mean >= *coarsest / 2 || fine.mean >= 12) return false;
+  for (size_t a = 0; a < strides.size(); ++a) {
+    for (size_t b = 0; b < strides.size(); ++b) {
+      if (strides[a] < strides[b] && sides_of(a).most > sides_of(b).least) return true;
+    }
+  }
+  return fine.least < 1;
+}
+
+std::vector<uint32_t> class_bits(const std::vector<int64_t>& classes) {
+  std::vector<uint32_t> words(1);
+  for (const int64_t label : classes) {
+    if (checked_whole("classes", label, 0, INT32_MAX) >= kMaxChannels) continue;
+    words.resize(std::max<size_t>(words.size(), label / 32 + 1));
+    words[label / 32] |= 1u << label % 32;
+  }
+  return words;
+}
+
+}  // namespace
+
+Style style_named(std::string_view name) {
+  return static_cast<Style>(place_of("style", name, kStyles));
+}
+
+Layout layout_named(std::string_view name) {
+  return static_cast<Layout>(place_of("layout", name, kLayouts));
+}
+
+Description::Description(DecoderOptions given, bool like_ultralytics) : options(std::move(given)) {
+  if (options.style.has_value() == options.layout.has_value()) {
+    refuse("give either style, for raw heads, or layout, for rows that are already decoded");
+  }
+  format = format_of(options, like_ultralytics);
+  require_options_that_apply(*this);
+  if (is_raw(format)) settle_levels(options, format);
+  anchors = checked_anchors(options);
+  if (has_anchors(format) && anchors_look_divided(options)) {
+    refuse(
+        "anchors must be in pixels, but these look like multiples of their strides, as a "
+        "checkpoint holds them: multiply each level's anchors by its stride");
+  }
+  for (const auto [scale, zero_point] : options.quantization) {
+    if (scale != 0) checked_real("the scale in quantization", scale, 1e-30, 1e30);
+    checked_real("the zero point in quantization", zero_point, -1e6, 1e6);
+  }
+  checked_real("conf_thres", options.conf_thres, 0, 1);
+  checked_real("iou_thres", options.iou_thres, 0, 1);
+  checked_whole("max_det", options.max_det, 0, INT64_MAX);
+  if (options.classes) wanted = class_bits(*options.classes);
+}
+
+std::string Description::family() const {
+  const std::string_view name = options.style ? kStyles[static_cast<size_t>(*options.style)]
+                                              : kLayouts[static_cast<size_t>(*options.layout)];
+  return (options.style ? "style=\"" : "layout=\"") + std::string(name) + "\"";
+}
+
+}  // namespace lagfast

@@ -1,0 +1,71 @@
+#include "decoder/diagnosis.h"
+#include "decoder/plan.h"
+#include "detector.h"
+#include "paths.cuh"
+
+namespace lagfast::cuda {
+namespace {
+
+// Above this, one block for each image is slower than sorting all candidates and building a tree.
+constexpr int kMostKeptByABlock = 2048;
+
+// The CPU finds the words, from a copy of the outputs.
+[[noreturn]] void refuse_image(Queue& queue, const Description& description, Tensors outputs,
+                               int image, int32_t count) {
+  std::vector<std::vector<char>> values;
+  std::vector<Tensor> copies(outputs.begin(), outputs.end());
+  for (Tensor& copy : copies) {
+    values.push_back(queue.download(static_cast<const char*>(copy.data), bytes_of(copy)));
+    copy.data = values.back().data();
+  }
+  Plan plan;
+  const Predictions& predictions = plan.fit(description, copies);
+  if (count == -1) refuse_for_sigmoid(predictions);
+  refuse_for(fault_of_count(count), description, copies[0], predictions, image);
+}
+
+}  // namespace
+
+void Detector::launch(const Context& context, const Predictions& predictions, Padded out,
+                      bool tell_faults) {
+  if (predictions.images == 0) return;
+  Queue queue(context);
+  const size_t bytes = bytes_for_blocks(predictions);
+  if (!reused_) {
+    queue.set_aside(bytes);
+    return detect_in_blocks(queue, predictions, {out, tell_faults});
+  }
+  // Held through the launches, so that two threads on one stream do not interleave theirs.
+  const std::lock_guard lock(mutex_);
+  Memory& memory = memories_[{context.device, context.stream}];
+  if (bytes > memory.bytes) {
+    const size_t larger = std::max(bytes, 2 * memory.bytes);
+    memory.blocks.push_back(context.allocate(larger, context.stream));
+    memory.bytes = larger;
+  }
+  queue.borrow(memory.blocks.back().get(), memory.bytes);
+  detect_in_blocks(queue, predictions, {out, tell_faults});
+}
+
+std::vector<int32_t> Detector::detect(const Context& context, const Description& description,
+                                      Tensors outputs, const Predictions& predictions,
+                                      const ReservePadded& reserve) {
+  const RowFormat format = predictions.format;
+  const int limit = most_detections(predictions);
+  const bool needs_a_tree = limit > kMostKeptByABlock || (format.rotated && format.like_ultralytics);
+  Queue queue(context);
+  Padded out;
+  if (needs_a_tree && format.coding != Coding::detections && predictions.images > 0) {
+    out = detect_by_sorting(queue, predictions, reserve);
+  } else {
+    out = reserve(limit);
+    launch(context, predictions, out, true);
+  }
+  const std::vector<int32_t> counts = queue.download(out.counts, predictions.images);
+  for (int image = 0; image < predictions.images; ++image) {
+    if (counts[image] < 0) refuse_image(queue, description, outputs, image, counts[image]);
+  }
+  return counts;
+}
+
+}  // namespace lagfast::cuda

@@ -1,0 +1,232 @@
+"""Wrong input is refused, and doing what the message says gives the right detections."""
+
+import ast
+import re
+
+import numpy as np
+import pytest
+
+import lagfast
+from support.data import COCO_ANCHORS, real_file
+from support.detection_reference import assert_same
+from support.heads import STRIDES, each_array, joined, quantised, sigmoid, split_heads, to_last
+
+KEYWORD = re.compile(r'\b(\w+)=("[\w-]+"|True|\d+|\([\d, ]+\))')
+
+
+def advice_of(call, *arguments, **options):
+    """The keywords that the refusal's last sentence says to pass."""
+    with pytest.raises(ValueError) as refusal:
+        call(*arguments, **options)
+    advice = str(refusal.value).rpartition(". ")[2].rpartition(": ")[2]
+    return {name: ast.literal_eval(value) for name, value in KEYWORD.findall(advice)}
+
+
+def scene(classes=6, extras=0, style="yolov8"):
+    """Split heads as a trained model's are: nearly all background."""
+    levels = split_heads(style, 0, classes, extras, images=1, size=(256, 256))
+    for _, scores, *_ in levels:
+        scores[:] = scores / 2 - 9
+        scores[0, :, 2, 3] = 1 if style == "yolox" else -9
+        scores[0, 0, 2, 3] = scores[0, -1, 5, 1] = 3
+    return levels
+
+
+def exported(**options):
+    """(1, 4 + classes + extras, N), in pixels."""
+    levels = scene(extras=options.get("nm", 0) + options.get("rotated", 0))
+    rows = lagfast.decode(levels, None, STRIDES, style="yolov8", **options)
+    return np.ascontiguousarray(rows.transpose(0, 2, 1))
+
+
+def as_shares(planes, side=256):
+    return np.concatenate([planes[:, :4] / side, planes[:, 4:]], axis=1)
+
+
+def final_rows(label, rotated=False):
+    rng = np.random.default_rng(0)
+    corners, scores = rng.uniform(0, 0.5, (300, 2)), 0.9 ** np.arange(1, 301)
+    angles = [rng.uniform(-1, 1, 300)] if rotated else []
+    columns = [corners, corners + 0.2, scores, np.full(300, label), *angles]
+    return np.column_stack(columns).astype(np.float32)[None]
+
+
+def yolov5_rows():
+    return lagfast.decode(scene(style="yolox"), None, STRIDES, style="yolox")
+
+
+def real(name, key):
+    return np.load(real_file(f"heads/{name}.npz"))[key]
+
+
+V8, FINAL = {"layout": "yolov8"}, {"layout": "end-to-end"}
+LAST = {**V8, "channels_last": True}
+MISTAKES = {
+    "channels last": (lambda: to_last(exported()), V8, LAST),
+    "channels last, shares": (lambda: to_last(as_shares(exported())), V8, LAST),
+    "YOLOv8 as YOLOv5": (exported, {}, V8),
+    "YOLOv8 as YOLOv5, shares": (lambda: as_shares(exported()), {}, V8),
+    "YOLOv8 as end-to-end": (exported, FINAL, V8),
+    "YOLOv5 as YOLOv8": (yolov5_rows, V8, {"layout": "yolov5"}),
+    "YOLOv5 as end-to-end": (yolov5_rows, FINAL, {"layout": "yolov5"}),
+    **{f"end-to-end, class {n}": (lambda n=n: final_rows(n), {}, FINAL) for n in (0, 1, 7)},
+    "end-to-end as YOLOv8": (lambda: final_rows(0), V8, FINAL),
+    "end-to-end, rotated": (lambda: final_rows(1, True), {}, {**FINAL, "rotated": True}),
+    "an angle": (lambda: exported(rotated=True), V8, {**V8, "rotated": True}),
+    "masks": (lambda: exported(nm=32), V8, {**V8, "nm": 32}),
+    "the bus, channels last": (lambda: to_last(real("yolov8n_decoded", "bus")), V8, LAST),
+    "the bus, shares": (lambda: as_shares(real("yolov8n_decoded", "bus"), 640), {}, V8),
+    "YOLO26n": (lambda: real("yolo26n_end_to_end", "rows"), {}, FINAL),
+    "YOLO26n, class 0": (lambda: real("yolo26n_end_to_end", "rows") * np.r_[[1] * 5, 0], {}, FINAL),
+    "YOLO26n-obb": (lambda: real("yolo26n_obb_raw", "end_to_end"), {}, {**FINAL, "rotated": True}),
+}
+
+
+@pytest.mark.parametrize("mistake", MISTAKES)
+def test_the_advice_on_decoded_rows_works(engine, mistake):
+    make, wrong, right = MISTAKES[mistake]
+    rows = make()
+    advised = wrong | advice_of(engine.non_max_suppression, rows, **wrong)
+    assert advised == right
+    assert len(engine.non_max_suppression(rows, **advised)[0])
+    padded, counts = engine.Decoder(**{"layout": "yolov5"} | wrong).padded(rows)
+    assert counts.tolist() == [-1] and not padded.any()
+
+
+def test_a_real_oriented_export_is_told_by_its_angle():
+    levels = [
+        tuple(real("yolo26n_obb_raw", f"{p}{j}") for p in ("box", "cls", "extra")) for j in range(3)
+    ]
+    rows = lagfast.decode(levels, None, STRIDES, style="yolov8", bins=1, rotated=True)
+    assert advice_of(lagfast.non_max_suppression, rows, **LAST) == {"rotated": True}
+
+
+@pytest.mark.parametrize("background", ["noisy", "zero"])
+def test_the_advice_on_yoloxs_raw_rows_works(engine, background):
+    levels = [(box, sigmoid(scores)) for box, scores in scene(style="yolox")]
+    for box, _ in levels:
+        box *= background == "noisy"
+        box[0, :, 2, 3] = 0.5, 0.5, 2, 2
+    rows = np.concatenate([to_last(head).reshape(1, -1, 11) for head in joined(levels)], axis=1)
+    advice = advice_of(engine.non_max_suppression, rows)
+    assert advice == {"style": "yolox", "strides": STRIDES, "activated": True}
+    assert_same(engine.detect(rows, **advice, input_size=256), lagfast.detect(levels, **advice))
+
+
+@pytest.mark.parametrize(
+    ("change", "wrong", "advice"),
+    [
+        (lambda levels: each_array(to_last, levels), {}, {"channels_last": True}),
+        (lambda levels: each_array(to_last, joined(levels)), {}, {"channels_last": True}),
+        (lambda levels: [(box, sigmoid(c)) for box, c in levels], {}, {"activated": True}),
+        (lambda levels: levels, {"style": "yolo26"}, {"bins": 16}),
+    ],
+    ids=["channels last", "channels last, joined", "activated", "bins"],
+)
+def test_the_advice_on_heads_works(engine, change, wrong, advice):
+    levels, model = scene(), {"strides": STRIDES, "style": "yolov8"}
+    assert advice_of(engine.detect, change(levels), **model | wrong) == advice
+    [found] = engine.detect(change(levels), **model | wrong | advice)
+    np.testing.assert_allclose(found, lagfast.detect(levels, **model)[0], rtol=1e-5)
+
+
+def test_logits_are_not_taken_as_activated(engine):
+    with pytest.raises(ValueError, match="leave out activated"):
+        engine.detect(scene(), None, STRIDES, style="yolov8", activated=True)
+
+
+def test_integers_need_their_quantization_and_floats_have_none():
+    integers, pair, floats = quantised(joined(scene())[0], "i1")
+    model = {"strides": [8], "style": "yolov8"}
+    with pytest.raises(
+        ValueError, match=r"heads\[0\] holds int8.*quantization=\(scale, zero_point\)"
+    ):
+        lagfast.detect([integers], **model)
+    with pytest.raises(ValueError, match="holds floats"):
+        lagfast.detect([floats], **model, quantization=pair)
+    expected = lagfast.detect([floats], **model, quantization=(0.0, 0))
+    assert_same(lagfast.detect([integers], **model, quantization=pair), expected)
+
+
+@pytest.mark.parametrize("levels", [COCO_ANCHORS, [[3, 4, 7, 8, 18, 16], [31, 17, 21, 28, 44, 34]]])
+def test_anchors_in_strides_are_refused(levels):
+    strides = STRIDES[: len(levels)]
+    with pytest.raises(ValueError, match=r"in pixels.*multiply each level's anchors by its stride"):
+        lagfast.Decoder(np.divide(levels, np.c_[list(strides)]), strides, style="yolov5")
+    lagfast.Decoder(levels, strides, style="yolov5")
+
+
+def test_tiny_anchors_in_pixels_pass():
+    specks = [[2, 2, 2, 3, 3, 3], [3, 5, 5, 4, 4, 6], [7, 5, 6, 8, 12, 9]]
+    head = np.zeros((1, 18, 4, 4), np.float32)
+    rows = lagfast.decode(
+        [head, head[..., :2, :2], head[..., :1, :1]], specks, STRIDES, style="yolov5"
+    )
+    assert rows[0, -1, 2:4].tolist() == [12, 9]
+
+
+def one_class(rows):
+    return np.concatenate([rows[..., :5], np.ones_like(rows[..., :1])], axis=2)
+
+
+ODD = {
+    "no objects": (lambda: exported() * np.c_[[1] * 4 + [1e-3] * 6].astype("f4"), V8, 0),
+    "all zeros": (lambda: np.zeros((1, 8400, 85), np.float32), {}, 0),
+    "shares": (lambda: as_shares(exported()), V8, 6),
+    "YOLOv5's shares": (lambda: to_last(as_shares(to_last(yolov5_rows()), 4096)), {}, 3),
+    "one class, always 1": (lambda: one_class(yolov5_rows()), {}, 3),
+    "more classes than rows": (
+        lambda: np.random.default_rng(0).random((1, 9, 1208)),
+        {"iou_thres": 1, "conf_thres": 0},
+        9,
+    ),
+    "no final detections": (lambda: final_rows(0) * np.r_[1, 1, 1, 1, 0.01, 1], FINAL, 0),
+}
+
+
+@pytest.mark.parametrize("kind", ODD)
+def test_right_input_that_looks_odd_passes(engine, kind):
+    make, options, count = ODD[kind]
+    assert len(engine.non_max_suppression(make(), **options)[0]) == count
+
+
+def test_padded_marks_only_the_image_that_is_refused(engine):
+    batch = np.concatenate([exported(), exported() * 2, exported()])
+    rows, counts = engine.Decoder(**V8).padded(batch)
+    assert counts.tolist() == [6, -1, 6] and not rows[1].any()
+
+
+def test_padded_marks_heads_that_have_had_their_sigmoid(engine):
+    levels = [(box, sigmoid(scores)) for box, scores in split_heads("yolo26")]
+    rows, counts = engine.Decoder(strides=STRIDES, style="yolo26").padded(levels)
+    assert counts.tolist() == [-1, -1] and not rows.any()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"style": None}, "either style"),
+        ({"layout": "yolov8"}, "either style"),
+        ({"style": "yolo11"}, "style must be one of"),
+        ({"style": "yolov5"}, "0 levels of anchors"),
+        ({"strides": None}, "strides"),
+        ({"strides": (8, 16, 32, 64)}, "4 strides"),
+        ({"strides": (32, 16, 8)}, "same order"),
+        ({"bins": 65}, "bins"),
+        ({"style": "yolox", "bins": 4}, "bins"),
+        ({"style": "yolox", "rotated": True}, "rotated"),
+        ({"rotated": True, "nm": 1}, "leave out nm"),
+        ({"nm": 6}, "nm=6"),
+        ({"quantization": 0.1}, "quantization"),
+        ({"quantization": (-1, 0)}, "scale"),
+        ({"quantization": (np.nan, 0)}, "scale"),
+        ({"quantization": [None] * 5}, "5 entries for 6 arrays"),
+        ({"input_size": (1, 2, 3)}, "input_size"),
+        ({"max_det": 0.5}, "max_det"),
+        ({"conf_thres": 10**400}, "conf_thres"),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_bad_options_are_named(options, cause):
+    with pytest.raises((ValueError, TypeError), match=cause):
+        lagfast.Decoder(**{"strides": STRIDES, "style": "yolov8", **options})(scene())
