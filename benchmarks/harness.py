@@ -88,8 +88,8 @@ def compared(
     return row, answers
 
 
-def reading(*arrays: np.ndarray) -> tuple[str, Callable[[], Any]]:
-    return "one read of the input", lambda: [array.view(np.int32).max() for array in arrays]
+def reading(*arrays: np.ndarray, of: str = "input") -> tuple[str, Callable[[], Any]]:
+    return f"one read of the {of}", lambda: [array.view(np.int32).max() for array in arrays]
 
 
 def writing(result: np.ndarray) -> tuple[str, Callable[[], Any]]:

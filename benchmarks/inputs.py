@@ -89,6 +89,29 @@ def load_heads(path: Path | None) -> list[np.ndarray]:
     return heads
 
 
+def few_cells() -> list[np.ndarray]:
+    """YOLOv5's heads for a 32 x 32 image with one object, which shows the cost of a call itself."""
+    heads = [np.full((1, 255, side, side), -6, np.float32) for side in (4, 2, 1)]
+    heads[0][0, :6, 1, 1] = 1
+    return heads
+
+
+def load_split_heads(path: Path | None) -> list[tuple[np.ndarray, np.ndarray]]:
+    """YOLOv8's raw box and class arrays for one 640 x 640 image."""
+    if path is not None:
+        arrays = np.load(path)
+        parts = [[arrays[f"{part}{level}"] for part in ("box", "cls")] for level in range(3)]
+        return [(box.astype(np.float32), classes.astype(np.float32)) for box, classes in parts]
+    rng, levels = np.random.default_rng(0), []
+    for side in (80, 40, 20):
+        classes = rng.normal(-12, 1.5, (1, 80, side, side))
+        for label, y, x in rng.integers(0, (80, side - 1, side - 1), (4, 3)):
+            classes[0, label, y : y + 2, x : x + 2] = rng.normal(1.5, 1, (2, 2))
+        box = rng.normal(0, 1, (1, 64, side, side))
+        levels.append((box.astype(np.float32), classes.astype(np.float32)))
+    return levels
+
+
 def load_decoded(path: Path | None) -> np.ndarray:
     """YOLOv8's (1, 84, 8400) output."""
     if path is not None:

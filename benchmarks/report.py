@@ -25,6 +25,7 @@ PEERS = (
     "scipy",
     "ultralytics",
     "sahi",
+    "edgefirst-decoder",
 )
 
 
@@ -32,7 +33,9 @@ PEERS = (
 def hardware() -> dict[str, Any]:
     cpuinfo = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
-    installed = {dist.name.lower(): dist.version for dist in metadata.distributions()}
+    installed = {
+        dist.name.lower().replace("_", "-"): dist.version for dist in metadata.distributions()
+    }
     return {
         "processor": model[1] if model else platform.processor(),
         "system": f"{platform.system()} {platform.machine()}",

@@ -17,6 +17,7 @@ SECTIONS = (
     "loading",
     "nms",
     "detection",
+    "decoder",
     "rotated",
     "tiles",
     "scaling",
@@ -29,6 +30,10 @@ def main() -> None:
     parser.add_argument("--dataset", type=Path, help="a dataset's folder, or an .npz of its boxes")
     parser.add_argument("--heads", type=Path, help="an .npz of YOLOv5's head0, head1 and head2")
     parser.add_argument("--decoded", type=Path, help="an .npz whose first array is YOLOv8's output")
+    parser.add_argument("--split-heads", type=Path, help="an .npz of YOLOv8's box0, cls0 and so on")
+    parser.add_argument(
+        "--previous", type=Path, help="a folder that an older lagfast is installed in"
+    )
     parser.add_argument("--max-boxes", type=int, default=10**8, help="skip larger inputs")
     parser.add_argument("--out", type=Path, default=Path("results"))
     options = parser.parse_args()

@@ -12,7 +12,7 @@ namespace lagfast::bindings {
 namespace {
 
 // Letting go of Python's lock costs more than a call on so few bytes does.
-constexpr size_t kBytesWorthTheLock = 1 << 14;
+constexpr size_t kBytesWorthTheLock = 1 << 16;
 
 std::optional<DataType> type_of(const py::dtype& dtype) {
   if (dtype.byteorder() != '=' && dtype.byteorder() != '|') return {};

@@ -155,12 +155,16 @@ void Detector::scan(const Predictions& predictions, int image, int worker, int s
   for (auto& part : parts) part.clear();
   const auto find = decoding_leaves().find_candidates;
   // One of `worker` and `scanner` is 0, since the threads share either a batch or one image.
-  parallel_for(static_cast<int64_t>(runs_.size()), scanners, [&](int64_t index, int scanner) {
+  const auto scan_runs = [&](int64_t begin, int64_t end, int scanner) {
     Candidate* const tile = tiles_[worker + scanner].data();
-    runs_[index].for_each_tile(predictions, image, kScanTile, [&](Row first, int count) {
-      parts[index].insert(parts[index].end(), tile, tile + find(predictions, first, count, tile));
-    });
-  });
+    for (int64_t index = begin; index < end; ++index) {
+      runs_[index].for_each_tile(predictions, image, kScanTile, [&](Row first, int count) {
+        parts[index].insert(parts[index].end(), tile, tile + find(predictions, first, count, tile));
+      });
+    }
+  };
+  // Alone, a thread stops only now and then, to look for Ctrl-C.
+  parallel_slices(static_cast<int64_t>(runs_.size()), scanners > 1 ? 1 : 64, scanners, scan_runs);
 }
 
 void Detector::detect(const Predictions& predictions) {

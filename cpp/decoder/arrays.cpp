@@ -122,17 +122,6 @@ void quantise(const Description& description, Tensors outputs, size_t index, siz
   view.zero_point = static_cast<float>(own.zero_point);
 }
 
-View moved(View view, int64_t elements) {
-  // An empty array may have no address to count from.
-  const auto address = reinterpret_cast<uintptr_t>(view.data) + elements * bytes_of(view.type);
-  view.data = reinterpret_cast<const void*>(address);
-  return view;
-}
-
-size_t bytes_of(DataType type) {
-  return type == DataType::float32 ? 4 : type == DataType::float16 ? 2 : 1;
-}
-
 size_t bytes_of(const Tensor& tensor) {
   size_t bytes = bytes_of(tensor.type);
   for (int i = 0; i < tensor.rank; ++i) bytes *= tensor.shape[i];

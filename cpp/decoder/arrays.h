@@ -24,6 +24,11 @@ Grid rows_grid(const Description& description, const Tensor& array, bool planar)
 void quantise(const Description& description, Tensors outputs, size_t index, size_t per_level,
               View& view);
 
-View moved(View view, int64_t elements);
+inline View moved(View view, int64_t elements) {
+  // An empty array may have no address to count from.
+  const auto address = reinterpret_cast<uintptr_t>(view.data) + elements * bytes_of(view.type);
+  view.data = reinterpret_cast<const void*>(address);
+  return view;
+}
 
 }  // namespace lagfast

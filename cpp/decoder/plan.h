@@ -18,7 +18,6 @@ class Plan {
   Predictions predictions_{};
 };
 
-size_t bytes_of(DataType type);
 size_t bytes_of(const Tensor& tensor);
 std::string shape_text(const Tensor& tensor);
 

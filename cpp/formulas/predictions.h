@@ -70,6 +70,10 @@ struct Row {
   int image, anchor, cell;
 };
 
+LAGFAST_FORMULA size_t bytes_of(DataType type) {
+  return type == DataType::float32 ? 4 : type == DataType::float16 ? 2 : 1;
+}
+
 LAGFAST_FORMULA bool is_raw(RowFormat format) { return format.coding > Coding::detections; }
 LAGFAST_FORMULA int rows_of(const Level& level) { return level.anchors * level.cells; }
 

@@ -38,6 +38,20 @@ LAGFAST_FORMULA uint32_t lanes_where(const Test& test) {
 #endif
 }
 
+// The same for tests of `Value`s. Widening a narrow one's results would stall on their stores.
+template <class Value, class Test>
+LAGFAST_FORMULA uint32_t lanes_of(const Test& test) {
+#if defined(__AVX2__)
+  if constexpr (sizeof(Value) < 4) {
+    alignas(16) int8_t hits[kLanes];
+    LAGFAST_KEEP_LOOP
+    for (int lane = 0; lane < kLanes; ++lane) hits[lane] = static_cast<int8_t>(-int{test(lane)});
+    return _mm_movemask_epi8(_mm_load_si128(reinterpret_cast<const __m128i*>(hits)));
+  }
+#endif
+  return lanes_where(test);
+}
+
 // Starts to load a cache line. The address need not be valid.
 LAGFAST_FORMULA void prefetch([[maybe_unused]] const void* base,
                               [[maybe_unused]] int64_t bytes_on) {

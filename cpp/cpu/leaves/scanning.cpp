@@ -51,11 +51,11 @@ Byte least_rank(const View& view, float floor, const Byte*) {
 }
 
 // Calls visit(i) for each i below `count` that passes. Tests of adjacent values run as a vector.
-template <class Test, class Visit>
+template <class Value, class Test, class Visit>
 LAGFAST_FORMULA void for_each_passing(int count, const Test& passes, const Visit& visit) {
   int i = 0;
   for (; i + kLanes <= count; i += kLanes) {
-    uint32_t lanes = lanes_where([&](int lane) { return passes(int64_t{i} + lane); });
+    uint32_t lanes = lanes_of<Value>([&](int lane) { return passes(int64_t{i} + lane); });
     for (; lanes; lanes &= lanes - 1) visit(i + lowest_lane(lanes));
   }
   for (; i < count; ++i) {
@@ -64,35 +64,63 @@ LAGFAST_FORMULA void for_each_passing(int count, const Test& passes, const Visit
 }
 
 template <class Stored, class Rank>
-LAGFAST_FORMULA bool any_reaches(const Stored* values, int64_t count, Rank least) {
-  // Compilers vectorise a maximum of integers, but not of floats.
-  if constexpr (sizeof(Stored) == 4) {
-    int32_t any = 0;
-    for (int64_t i = 0; i < count; ++i) any |= values[i] >= least ? -1 : 0;
-    return any != 0;
-  } else {
-    Rank peak = rank_of(values[0]);
-    for (int64_t i = 0; i < count; ++i) peak = greater(peak, rank_of(values[i]));
-    return peak >= least;
+LAGFAST_FORMULA bool any_reaches(const Stored* values, int64_t count, Rank lowest, Rank least) {
+  if (count < kLanes) {
+    bool any = false;
+    for (int i = 0; i < count; ++i) any |= rank_of(values[i]) >= least;
+    return any;
+  }
+  // The last vector overlaps the one before it, which spares a loop over the rest.
+  alignas(64) Rank peaks[kLanes];
+  const Stored* const last = values + count - kLanes;
+  LAGFAST_KEEP_LOOP
+  for (int lane = 0; lane < kLanes; ++lane) peaks[lane] = greater(lowest, rank_of(last[lane]));
+  for (; values < last; values += kLanes) {
+    LAGFAST_NO_OVERLAP
+    LAGFAST_KEEP_LOOP
+    for (int lane = 0; lane < kLanes; ++lane) peaks[lane] = greater(peaks[lane], rank_of(values[lane]));
+  }
+  return lanes_of<Rank>([&](int lane) { return peaks[lane] >= least; }) != 0;
+}
+
+// A bit for each of up to kLanes values, `step` apart, that reaches the rank. Few do.
+template <class Stored, class Rank>
+LAGFAST_FORMULA uint32_t strided_lanes(const Stored* values, int64_t step, int count, Rank least) {
+  if (count == kLanes) {
+    Rank peaks[4] = {rank_of(values[0]), rank_of(values[step]), rank_of(values[2 * step]),
+                     rank_of(values[3 * step])};
+    LAGFAST_UNROLL
+    for (int n = 4; n < kLanes; ++n) peaks[n % 4] = greater(peaks[n % 4], rank_of(values[n * step]));
+    // Written so that a NaN, which hides the values after it, goes on to the exact loop.
+    if ((peaks[0] < least) & (peaks[1] < least) & (peaks[2] < least) & (peaks[3] < least)) return 0;
+  }
+  uint32_t lanes = 0;
+  for (int n = 0; n < count; ++n) lanes |= uint32_t{rank_of(values[n * step]) >= least} << n;
+  return lanes;
+}
+
+template <int kPlanes, class Stored, class Rank>
+LAGFAST_FORMULA void raise_peaks(const Stored* planes, int64_t step, int count, Rank* peaks) {
+  LAGFAST_NO_OVERLAP
+  for (int i = 0; i < count; ++i) {
+    Rank peak = peaks[i];
+    LAGFAST_UNROLL
+    for (int n = 0; n < kPlanes; ++n) peak = greater(peak, rank_of(planes[n * step + i]));
+    peaks[i] = peak;
   }
 }
 
 // Each cell's highest rank among some planes. Reading several at once keeps more loads in flight.
 template <class Stored, class Rank>
 void find_peaks(const Stored* planes, int64_t step, int plane_count, int count, Rank lowest,
-                Rank* __restrict peaks) {
+                Rank* peaks) {
   constexpr int kAtOnce = 8;
   for (int i = 0; i < count; ++i) peaks[i] = lowest;
-  for (int first = 0; first < plane_count; first += kAtOnce) {
-    const Stored* some[kAtOnce];
-    for (int n = 0; n < kAtOnce; ++n) some[n] = planes + lesser(first + n, plane_count - 1) * step;
-    for (int i = 0; i < count; ++i) {
-      Rank peak = peaks[i];
-      LAGFAST_UNROLL
-      for (int n = 0; n < kAtOnce; ++n) peak = greater(peak, rank_of(some[n][i]));
-      peaks[i] = peak;
-    }
+  int plane = 0;
+  for (; plane + kAtOnce <= plane_count; plane += kAtOnce) {
+    raise_peaks<kAtOnce>(planes + plane * step, step, count, peaks);
   }
+  for (; plane < plane_count; ++plane) raise_peaks<1>(planes + plane * step, step, count, peaks);
 }
 
 // Lists the cells in which any of the view's first `channels` may be above the floor.
@@ -100,16 +128,16 @@ template <class Stored>
 int open_cells(const View& view, const Stored* data, int channels, float floor, int count,
                int* __restrict open) {
   using Rank = decltype(rank_of(data[0]));
-  const Rank least = least_rank(view, floor, data);
+  const Rank least = least_rank(view, floor, data), lowest = least_rank(view, -INFINITY, data);
   const int64_t step = view.cell_step;
   int opened = 0;
   const auto note = [&](int i) { open[opened++] = i; };
   if (step == 1 && channels == 1) {
-    for_each_passing(count, [&](int64_t i) { return rank_of(data[i]) >= least; }, note);
+    for_each_passing<Rank>(count, [&](int64_t i) { return rank_of(data[i]) >= least; }, note);
   } else if (step == 1) {
     alignas(64) Rank peaks[kScanTile];
-    find_peaks(data, view.channel_step, channels, count, least_rank(view, -INFINITY, data), peaks);
-    for_each_passing(count, [&](int64_t i) { return peaks[i] >= least; }, note);
+    find_peaks(data, view.channel_step, channels, count, lowest, peaks);
+    for_each_passing<Rank>(count, [&](int64_t i) { return peaks[i] >= least; }, note);
   } else if (channels == 1) {
     for (int i = 0; i < count; ++i) {
       if (rank_of(data[i * step]) >= least) note(i);
@@ -119,9 +147,9 @@ int open_cells(const View& view, const Stored* data, int channels, float floor, 
     const int group = step == channels ? 16 : count;
     for (int begin = 0; begin < count; begin += group) {
       const int end = lesser(count, begin + group);
-      if (step == channels && !any_reaches(data + begin * step, (end - begin) * step, least)) continue;
+      if (step == channels && !any_reaches(data + begin * step, (end - begin) * step, lowest, least)) continue;
       for (int i = begin; i < end; ++i) {
-        if (any_reaches(data + i * step, channels, least)) note(i);
+        if (any_reaches(data + i * step, channels, lowest, least)) note(i);
       }
     }
   }
@@ -129,56 +157,74 @@ int open_cells(const View& view, const Stored* data, int channels, float floor, 
 }
 
 struct OpenRows {
-  int cells[kScanTile], count;  // counted from the tile's first
-  // By that cell, and set only for the open ones:
+  int count;
+  int cells[kScanTile];  // counted from the tile's first
   float objectness[kScanTile];
-  RowScan scans[kScanTile];
 };
 
-template <class Stored, class Emit>
-void scan_classes(const Predictions& predictions, const View view, const Stored* classes, int count,
-                  OpenRows& open, const Emit& emit) {
-  const RowFormat format = predictions.format;
-  const Selection selection = predictions.selection;
-  const int64_t cell_step = view.cell_step, channel_step = view.channel_step;
-  const auto floor_of = [&](int i) {
-    return class_floor(format.logits, selection.confidence, open.objectness[i]);
-  };
-  const auto try_class = [&](int i, int label) {
-    const float value = value_of(view, classes[i * cell_step + label * channel_step]);
-    const float score = class_score(format, value, open.objectness[i]);
-    if (scan_class(open.scans[i], selection, label, score)) emit(i, label, score);
-  };
-  if (cell_step == 1 && open.count > count / 8) {
-    // Planes with many open rows are best read as they lie. No value is above the others' floor.
-    alignas(64) float floors[kScanTile];
-    for (int i = 0; i < count; ++i) floors[i] = INFINITY;
-    for (int k = 0; k < open.count; ++k) floors[open.cells[k]] = floor_of(open.cells[k]);
-    for (int label = 0; label < format.classes; ++label) {
-      const Stored* plane = classes + label * channel_step;
-      for_each_passing(
-          count, [&](int64_t i) { return value_of(view, plane[i]) > floors[i]; },
-          [&](int i) { try_class(i, label); });
+// Calls visit(k, label) for each class of each open row that reaches that row's least rank.
+template <class Stored, class Rank, class Visit>
+LAGFAST_FORMULA void for_each_class(const View view, const Stored* classes, int class_count,
+                                    int cells, const OpenRows& open, const Rank* least,
+                                    const Visit& visit) {
+  const int64_t step = view.channel_step;
+  if (step == 1) {
+    for (int k = 0; k < open.count; ++k) {
+      const Stored* row = classes + int64_t{open.cells[k]} * view.cell_step;
+      for_each_passing<Rank>(
+          class_count, [row, own = least[k]](int64_t label) { return rank_of(row[label]) >= own; },
+          [&](int label) { visit(k, label); });
+    }
+  } else if (open.count <= cells / 8) {
+    // A few planes at a time, which stay in the cache for the neighbouring cells of one object.
+    for (int first = 0; first < class_count; first += kLanes) {
+      const int planes = lesser(kLanes, class_count - first);
+      for (int k = 0; k < open.count; ++k) {
+        uint32_t lanes = strided_lanes(classes + first * step + open.cells[k], step, planes, least[k]);
+        for (; lanes; lanes &= lanes - 1) visit(k, first + lowest_lane(lanes));
+      }
     }
   } else {
+    // With many open rows, planes are best read as they lie. Next to nothing reaches the highest rank.
+    alignas(64) Rank least_by_cell[kScanTile];
+    int places[kScanTile];
+    const Rank highest = least_rank(view, INFINITY, classes);
+    for (int i = 0; i < cells; ++i) least_by_cell[i] = highest, places[i] = -1;
     for (int k = 0; k < open.count; ++k) {
-      const int i = open.cells[k];
-      const Stored* row = classes + i * cell_step;
-      const float floor = floor_of(i);
-      if (channel_step == 1) {
-        for_each_passing(
-            format.classes, [&](int64_t label) { return value_of(view, row[label]) > floor; },
-            [&](int label) { try_class(i, label); });
-        continue;
-      }
-      const auto least = least_rank(view, floor, row);
-      for (int label = 0; label < format.classes; ++label) {
-        if (rank_of(row[label * channel_step]) >= least) try_class(i, label);
-      }
+      least_by_cell[open.cells[k]] = least[k];
+      places[open.cells[k]] = k;
+    }
+    for (int label = 0; label < class_count; ++label) {
+      const Stored* plane = classes + label * step;
+      for_each_passing<Rank>(
+          cells, [&](int64_t i) { return rank_of(plane[i]) >= least_by_cell[i]; },
+          [&](int i) {
+            if (places[i] >= 0) visit(places[i], label);
+          });
     }
   }
+}
+
+template <class Stored, class Emit>
+void scan_classes(const Predictions& predictions, const View view, const Stored* classes, int cells,
+                  const OpenRows& open, const Emit& emit) {
+  const RowFormat format = predictions.format;
+  const Selection selection = predictions.selection;
+  RowScan scans[kScanTile];
+  decltype(rank_of(classes[0])) least[kScanTile];
   for (int k = 0; k < open.count; ++k) {
-    const RowScan scan = open.scans[open.cells[k]];
+    scans[k] = start_scan(selection);
+    const bool is_as_before = k > 0 && open.objectness[k] == open.objectness[k - 1];
+    const float floor = class_floor(format.logits, selection.confidence, open.objectness[k]);
+    least[k] = is_as_before ? least[k - 1] : least_rank(view, floor, classes);
+  }
+  for_each_class(view, classes, format.classes, cells, open, least, [&](int k, int label) {
+    const int64_t place = int64_t{open.cells[k]} * view.cell_step + int64_t{label} * view.channel_step;
+    const float score = class_score(format, value_of(view, classes[place]), open.objectness[k]);
+    if (scan_class(scans[k], selection, label, score)) emit(open.cells[k], label, score);
+  });
+  for (int k = 0; k < open.count; ++k) {
+    const RowScan scan = scans[k];
     if (is_wanted(selection, scan.best_label)) emit(open.cells[k], scan.best_label, scan.best_score);
   }
 }
@@ -201,13 +247,13 @@ int64_t find_candidates(const Predictions& predictions, Row first, int count, Ca
   for (int k = 0; k < opened; ++k) {
     const int i = open.cells[k];
     const Row row{first.level, first.image, first.anchor, first.cell + i};
-    open.objectness[i] = objectness_of(format, row);
-    if (!(open.objectness[i] > selection.confidence)) continue;
+    const float objectness = objectness_of(format, row);
+    if (!(objectness > selection.confidence)) continue;
     if (has_class_scores(format)) {
-      open.scans[i] = start_scan(selection);
+      open.objectness[open.count] = objectness;
       open.cells[open.count++] = i;
     } else {
-      offer_by_objectness(format, selection, row, open.objectness[i],
+      offer_by_objectness(format, selection, row, objectness,
                           [&](Candidate candidate) { found[total++] = candidate; });
     }
   }

@@ -68,6 +68,19 @@ def to_host(name: str, value: Array) -> Array:
     return numeric(name, value)
 
 
+def numpy_views(arrays: list[Array]) -> list[Array] | None:
+    """NumPy arrays as they are, or plain CPU tensors as NumPy's. None if that takes any more work."""
+    if type(arrays[0]) is np.ndarray:
+        return arrays
+    if not is_tensor(arrays[0]) or arrays[0].is_cuda:
+        return None
+    refuse_if_traced(arrays[0])
+    try:
+        return [tensor.numpy() for tensor in arrays]
+    except (AttributeError, RuntimeError, TypeError):  # as for a gradient, or bfloat16
+        return None
+
+
 def gpu_index(value: Any) -> int | None:
     """Which GPU holds an array, if any does."""
     if is_tensor(value):

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import _core
-from .._base.arrays import Array
+from .._base.arrays import Array, from_host, numpy_views
 from .._base.devices import Device, select
 from .._base.runtime import cpu_setup
 from .._base.tracing import run_eagerly
-from .outputs import first_output, head_arrays, in_heads_order, label_rows, packed
+from .outputs import first_output, has_labels, head_arrays, in_heads_order, label_rows, packed
 
 CONFIDENCE = 0.25
 IOU_THRESHOLD = 0.45
@@ -119,6 +119,10 @@ class Job:
         """Each image's detections; and, if asked for, the rows that they came from."""
         given = self.listed(outputs)
         like = given[0]
+        if not (with_sources or has_labels(labels)) and (views := numpy_views(given)):
+            found = self.on_cpu.detect_if_readable(views)
+            if found is not None:
+                return [from_host(rows, like) for rows in found], []
         with select(like, or_host=self.options.get("layout") is not None) as device:
             arrays = packed(device, given, self.options)
             further = label_rows(device, labels, arrays[0].shape, self.options)

@@ -70,9 +70,13 @@ def packed(device: Device, outputs: list[Array], options: dict[str, Any]) -> lis
     return arrays
 
 
+def has_labels(labels: Any) -> bool:
+    return labels is not None and len(labels) > 0
+
+
 def label_rows(device: Device, labels: Any, shape: Sequence[int], options: dict[str, Any]) -> Array:
     """Given boxes as further predictions with a score of 1, padded with rows of score 0."""
-    if labels is None or not len(labels) or len(shape) != 3:
+    if not has_labels(labels) or len(shape) != 3:
         return None
     if options["layout"] == "end-to-end" or options.get("rotated"):
         raise ValueError("labels cannot join end-to-end or rotated detections")
