@@ -19,7 +19,8 @@ from typing import Any
 
 import numpy as np
 
-ROUNDS = 5
+rounds = 5
+"""With 0, each work runs once: its answer is checked, but its time means little."""
 SLOW_SECONDS, SLOW_RUNS = 1, 3
 SECONDS_PER_TURN = 0.08
 
@@ -58,9 +59,9 @@ def race(
         return time.perf_counter() - start, answer
 
     first = {name: once(work) for name, work in works.items()}
-    slow = {name for name in works if first[name][0] > SLOW_SECONDS}
+    slow = {name for name in works if first[name][0] > SLOW_SECONDS or not rounds}
     times = {name: [first[name][0]] if name in slow else [] for name in works}
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for name, own in times.items():
             if name in slow and len(own) == SLOW_RUNS:
                 continue

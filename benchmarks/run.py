@@ -7,6 +7,7 @@ import importlib
 from pathlib import Path
 
 import charts
+import harness
 import report
 from harness import Row
 
@@ -20,6 +21,8 @@ SECTIONS = (
     "decoder",
     "rotated",
     "tiles",
+    "everyday",
+    "threads",
     "scaling",
 )
 
@@ -36,7 +39,10 @@ def main() -> None:
     )
     parser.add_argument("--max-boxes", type=int, default=10**8, help="skip larger inputs")
     parser.add_argument("--out", type=Path, default=Path("results"))
+    parser.add_argument("--once", action="store_true", help="only check the answers")
     options = parser.parse_args()
+    if options.once:
+        harness.rounds = 0
 
     results: dict[str, list[Row]] = {}
     for section in options.only:

@@ -15,6 +15,7 @@ import plain
 from answers import check, check_centres, check_detections, check_fitness, check_kept, check_layers
 from harness import peer
 from inputs import COCO_ANCHORS, STRIDES, aerial_sizes, dense_scene, load_heads
+from report import duration
 
 SIZES = [10**exponent for exponent in range(4, 9)]
 BATCHES = (1, 32)
@@ -33,6 +34,35 @@ class Rival:
     """Of a bit for each pair of boxes."""
 
 
+@dataclass(frozen=True)
+class Target:
+    """For a GPU. They are set for an H100 beside 16 cores."""
+
+    over_peer: float = 0
+    over_cpu: float = 0
+    seconds: float = 0
+
+    def notes(
+        self, took: float, on_cpu: float = 0, peers: dict[str, float] | None = None
+    ) -> list[str]:
+        allowed = {}
+        if self.over_peer and peers:
+            allowed[f"{self.over_peer:g}x the peer"] = min(peers.values()) / self.over_peer
+        if self.over_cpu:
+            allowed[f"{self.over_cpu:g}x our CPU engine"] = on_cpu / self.over_cpu
+        if self.seconds:
+            allowed[duration(self.seconds)] = self.seconds
+        return [f"target {name}" + " **missed**" * (took > most) for name, most in allowed.items()]
+
+
+TARGETS = {
+    ("`fitness`, 256 x 9 anchors", 10**7): Target(over_peer=50, over_cpu=5),
+    ("`layered_anchors`", 10**8): Target(seconds=0.025),
+    ("`detect`", 32 * 25_200): Target(over_peer=10),
+    **{("`nms`", 10**n): Target(over_peer=1 if n < 4 else 2) for n in range(2, 6)},
+}
+
+
 @dataclass
 class Workload:
     work: str
@@ -41,6 +71,10 @@ class Workload:
     ours: Callable[..., Any]
     check: Callable[[Any], Any]
     rival: Rival | None = None
+
+    @property
+    def target(self) -> Target:
+        return TARGETS.get((self.work, self.boxes), Target())
 
 
 def workloads(options: Namespace) -> Iterator[Workload]:

@@ -24,7 +24,8 @@ py::object py_box_iou(py::handle first, py::handle second, std::string_view form
   const int64_t batch =
       std::accumulate(shape.begin(), shape.end() - 2, int64_t{1}, std::multiplies());
   void* ious = address_of(result);
-  if (rows.count > 0 && columns.count > 0) run([&] { back_end::box_iou(rows, columns, batch, ious); });
+  if (rows.count > 0 && columns.count > 0)
+    run([&] { back_end::box_iou(rows, columns, batch, ious); });
   return result;
 }
 

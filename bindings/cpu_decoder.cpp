@@ -85,8 +85,10 @@ class CpuDecoder {
     const Lease own(*this);
     const DecoderOptions& options = description_->options;
     if (!own->add(outputs) || own->tensors.empty()) return py::none();
-    const bool is_usual = options.layout ? own->tensors.size() == 1 : !py::isinstance<py::array>(outputs);
-    const bool lacks_a_scale = own->tensors[0].type >= DataType::int8 && options.quantization.empty();
+    const bool is_usual =
+        options.layout ? own->tensors.size() == 1 : !py::isinstance<py::array>(outputs);
+    const bool lacks_a_scale =
+        own->tensors[0].type >= DataType::int8 && options.quantization.empty();
     if (!is_usual || lacks_a_scale) return py::none();
     return rows_of_images(*own, find(*own, nullptr));
   }

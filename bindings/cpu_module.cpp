@@ -33,7 +33,7 @@ void back_end::nms(const ScoredBoxes& input, double threshold, const Reserve<int
 static py::object py_merge_tiles(py::handle detections, py::handle counts, py::handle windows,
                                  double threshold, bool agnostic) {
   const cpu::Tiles tiles{data_of<const cpu::Detection>(detections), data_of<const int64_t>(counts),
-                    data_of<const Box<double>>(windows), length_of(windows)};
+                         data_of<const Box<double>>(windows), length_of(windows)};
   const std::vector<cpu::Detection> merged =
       run([&] { return cpu::merge_tiles(tiles, threshold, agnostic); });
   py::object result = empty_array<double>({static_cast<py::ssize_t>(merged.size()), 6});

@@ -33,7 +33,8 @@ struct PaddedArrays {
   py::object rows, counts, sources;
 
   cuda::Padded make(const Predictions& predictions, int rows_each, bool with_sources) {
-    rows = empty_array<float>({predictions.images, rows_each, detection_columns(predictions.format)});
+    rows =
+        empty_array<float>({predictions.images, rows_each, detection_columns(predictions.format)});
     counts = empty_array<int32_t>({predictions.images});
     if (with_sources) sources = empty_array<int64_t>({predictions.images, rows_each});
     return {data_of<float>(rows), data_of<int32_t>(counts),
@@ -59,14 +60,15 @@ class CudaDecoder {
     const std::vector<Tensor> tensors = tensors_of(arrays);
     const Tensor further = further_rows.is_none() ? Tensor() : tensor_of(further_rows);
     Plan plan;
-    const Predictions& predictions = plan.fit(*description_, tensors, further.rank ? &further : nullptr);
+    const Predictions& predictions =
+        plan.fit(*description_, tensors, further.rank ? &further : nullptr);
     PaddedArrays out;
     const auto reserve = [&](int rows_each) {
       return with_lock([&] { return out.make(predictions, rows_each, with_sources); });
     };
     const cuda::Context context = cuda::current_context();
-    const std::vector<int32_t> counts =
-        run([&] { return detector_.detect(context, *description_, tensors, predictions, reserve); });
+    const std::vector<int32_t> counts = run(
+        [&] { return detector_.detect(context, *description_, tensors, predictions, reserve); });
     return py::make_tuple(trimmed(out.rows, counts), trimmed(out.sources, counts));
   }
 

@@ -11,7 +11,8 @@ namespace {
 
 [[noreturn]] void refuse_type(const char* name, const char* expected, py::handle value) {
   const py::object shown = py::module_::import("reprlib").attr("repr")(value);
-  throw py::type_error(std::string(name) + " must be " + expected + ", not " + shown.cast<std::string>());
+  throw py::type_error(std::string(name) + " must be " + expected + ", not " +
+                       shown.cast<std::string>());
 }
 
 bool is_listed(py::handle value) { return PyList_Check(value.ptr()) || PyTuple_Check(value.ptr()); }
@@ -58,7 +59,8 @@ void for_each(const char* name, const char* expected, py::handle given, const Vi
 }
 
 std::string text_of(const char* name, py::handle value) {
-  if (!py::isinstance<py::str>(value)) refuse(std::string(name) + " must be a name, such as 'yolov5'");
+  if (!py::isinstance<py::str>(value))
+    refuse(std::string(name) + " must be a name, such as 'yolov5'");
   return value.cast<std::string>();
 }
 
@@ -84,7 +86,8 @@ std::vector<Quantization> quantization_of(py::handle given) {
     if (item.is_none()) return Quantization{};
     for_each("quantization", expected, item, [&](py::handle one) {
       // Runtimes give a tensor's scale as an array of one.
-      for_one_or_each(one, [&](py::handle number) { numbers.push_back(real_of("quantization", number)); });
+      for_one_or_each(
+          one, [&](py::handle number) { numbers.push_back(real_of("quantization", number)); });
     });
     if (numbers.size() != 2) refuse_type("quantization", expected, item);
     return Quantization{numbers[0], numbers[1]};
@@ -101,7 +104,9 @@ std::vector<Quantization> quantization_of(py::handle given) {
 }
 
 void set_option(DecoderOptions& options, std::string_view name, py::handle value) {
-  const auto is_true = [&] { return static_cast<bool>(py::bool_(py::reinterpret_borrow<py::object>(value))); };
+  const auto is_true = [&] {
+    return static_cast<bool>(py::bool_(py::reinterpret_borrow<py::object>(value)));
+  };
   if (name == "conf_thres") options.conf_thres = real_of("conf_thres", value);
   if (name == "iou_thres") options.iou_thres = real_of("iou_thres", value);
   if (name == "max_det") options.max_det = whole_of("max_det", value);
@@ -126,11 +131,13 @@ void set_option(DecoderOptions& options, std::string_view name, py::handle value
   }
   if (name == "scale_xy") {
     options.scale_xy.clear();
-    for_one_or_each(value, [&](py::handle one) { options.scale_xy.push_back(real_of("scale_xy", one)); });
+    for_one_or_each(value,
+                    [&](py::handle one) { options.scale_xy.push_back(real_of("scale_xy", one)); });
   }
   if (name == "classes") {
     auto& classes = options.classes.emplace();
-    for_one_or_each(value, [&](py::handle label) { classes.push_back(whole_of("classes", label)); });
+    for_one_or_each(value,
+                    [&](py::handle label) { classes.push_back(whole_of("classes", label)); });
   }
   if (name == "input_size") {
     std::vector<int64_t> sides;
@@ -146,7 +153,8 @@ void bind_description(py::module_& module) {
   py::class_<Description, std::shared_ptr<Description>>(module, "Description")
       .def(py::init([](const py::dict& given, bool like_ultralytics) {
         DecoderOptions options;
-        for (const auto& [name, value] : given) set_option(options, name.cast<std::string_view>(), value);
+        for (const auto& [name, value] : given)
+          set_option(options, name.cast<std::string_view>(), value);
         return std::make_shared<Description>(std::move(options), like_ultralytics);
       }));
 }

@@ -1,4 +1,5 @@
-// A decoder's description from Python's arguments. `_core` binds it, and `_cuda` takes the same object.
+// A decoder's description from Python's arguments. `_core` binds it, and `_cuda` takes the same
+// object.
 #pragma once
 
 #include "arrays.h"

@@ -67,8 +67,9 @@ struct Round {
   int count, digit, below_digit;
 };
 
-// An order that from half a tile to a tile of the items do not exceed, or that none exceeds if there
-// are no more than that. for_each(visit) calls visit(order) for this thread's share of the items.
+// An order that from half a tile to a tile of the items do not exceed, or that none exceeds if
+// there are no more than that. for_each(visit) calls visit(order) for this thread's share of the
+// items.
 template <class ForEach>
 __device__ Order last_of_the_best(const ForEach& for_each, Round& round) {
   Order prefix = 0;
@@ -78,7 +79,8 @@ __device__ Order last_of_the_best(const ForEach& for_each, Round& round) {
     if (thread_index() == 0) round.digit = kDigits;
     __syncthreads();
     for_each([&](Order order) {
-      if ((order ^ prefix) >> shift < kDigits) atomicAdd(&round.digit_counts[order >> shift & 255], 1);
+      if ((order ^ prefix) >> shift < kDigits)
+        atomicAdd(&round.digit_counts[order >> shift & 255], 1);
     });
     __syncthreads();
     if (const int digit = thread_index(); digit < kDigits) {
@@ -143,7 +145,8 @@ __device__ int choose(const Predictions& predictions, int image, Candidate* best
   const auto for_each_class = [&](const auto& visit) {
     if (!own) return;
     for_each_candidate(predictions.format, predictions.selection, row, [&](Candidate candidate) {
-      if (const Order order = order_of(predictions, candidate); order >= from) visit(order, candidate);
+      if (const Order order = order_of(predictions, candidate); order >= from)
+        visit(order, candidate);
     });
   };
   const auto class_orders = [&](const auto& visit) {
@@ -242,7 +245,8 @@ __global__ void __launch_bounds__(kTile)
       contest.shapes[rank] = shape;
       contest.labels[rank] = label;
       const int64_t line = int64_t{image} * outcome.out.rows_each + rank;
-      write_detection(format, row, pose, candidate, outcome.out.rows + line * detection_columns(format));
+      write_detection(format, row, pose, candidate,
+                      outcome.out.rows + line * detection_columns(format));
       if (outcome.out.sources) outcome.out.sources[line] = candidate.row;
     }
     kept = lesser(kept + place.total, room.limit);

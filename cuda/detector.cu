@@ -52,7 +52,8 @@ std::vector<int32_t> Detector::detect(const Context& context, const Description&
                                       const ReservePadded& reserve) {
   const RowFormat format = predictions.format;
   const int limit = most_detections(predictions);
-  const bool needs_a_tree = limit > kMostKeptByABlock || (format.rotated && format.like_ultralytics);
+  const bool needs_a_tree =
+      limit > kMostKeptByABlock || (format.rotated && format.like_ultralytics);
   Queue queue(context);
   Padded out;
   if (needs_a_tree && format.coding != Coding::detections && predictions.images > 0) {

@@ -31,8 +31,8 @@ __global__ void write_indices(const int* kept, int count, const int* order, int6
 }
 
 template <class Rows, class Score>
-void typed_nms(const Context& context, Rows rows, const Score* scores, const ScoredBoxes& input, double threshold,
-               const Reserve<int64_t>& reserve) {
+void typed_nms(const Context& context, Rows rows, const Score* scores, const ScoredBoxes& input,
+               double threshold, const Reserve<int64_t>& reserve) {
   using Key = decltype(descending_key(Score{}));
   Queue queue(context);
   const int count = static_cast<int>(input.boxes.count);
@@ -52,9 +52,11 @@ void typed_nms(const Context& context, Rows rows, const Score* scores, const Sco
 
 }  // namespace
 
-void nms(const Context& context, const ScoredBoxes& input, double threshold, const Reserve<int64_t>& reserve) {
-  with_types(input,
-             [&](auto rows, auto* scores) { typed_nms(context, rows, scores, input, threshold, reserve); });
+void nms(const Context& context, const ScoredBoxes& input, double threshold,
+         const Reserve<int64_t>& reserve) {
+  with_types(input, [&](auto rows, auto* scores) {
+    typed_nms(context, rows, scores, input, threshold, reserve);
+  });
 }
 
 }  // namespace lagfast::cuda

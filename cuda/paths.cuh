@@ -20,7 +20,8 @@ void detect_in_blocks(Queue& queue, const Predictions& predictions, Outcome outc
 size_t bytes_for_blocks(const Predictions& predictions);
 
 // For very many detections, and for ProbIoU. It waits for the stream, and tells faults.
-Padded detect_by_sorting(Queue& queue, const Predictions& predictions, const ReservePadded& reserve);
+Padded detect_by_sorting(Queue& queue, const Predictions& predictions,
+                         const ReservePadded& reserve);
 
 // Every lane must call it. Evidence of a logit outranks that of a probability.
 __device__ inline void note_evidence(unsigned evidence, unsigned* strongest) {
@@ -55,7 +56,8 @@ __device__ inline void finish_image(const Predictions& predictions, int image, i
     count = outcome.tell_faults ? -1 - static_cast<int>(fault) : -1;
   }
   if (thread_index() == 0) outcome.out.counts[image] = count;
-  for (int64_t i = greater(count, 0) * columns + thread_index(); i < size; i += blockDim.x) rows[i] = 0;
+  for (int64_t i = greater(count, 0) * columns + thread_index(); i < size; i += blockDim.x)
+    rows[i] = 0;
 }
 
 }  // namespace lagfast::cuda

@@ -17,8 +17,10 @@ __global__ void count_candidates(const __grid_constant__ Batch batch,
     int count = 0;
     if (index < total) {
       const Row row = batch_row(predictions, index);
-      for_each_candidate(predictions.format, predictions.selection, row, [&](Candidate) { ++count; });
-      if (predictions.format.logits) evidence = greater(evidence, evidence_of(predictions.format, row));
+      for_each_candidate(predictions.format, predictions.selection, row,
+                         [&](Candidate) { ++count; });
+      if (predictions.format.logits)
+        evidence = greater(evidence, evidence_of(predictions.format, row));
     }
     counts[index] = count;
   }
@@ -71,7 +73,8 @@ struct Kept {
 
 // One block per image.
 __global__ void write_detections(const __grid_constant__ Batch batch, const Candidate* candidates,
-                                 const int* order, Kept kept, const unsigned* evidence, Padded out) {
+                                 const int* order, Kept kept, const unsigned* evidence,
+                                 Padded out) {
   const Predictions predictions = predictions_of(batch);
   const int image = static_cast<int>(blockIdx.x), count = kept.counts[image];
   for (int64_t i = thread_index(); i < count; i += kBlock) {
@@ -92,13 +95,15 @@ std::vector<int> download_bounds(Queue& queue, const Predictions& predictions,
   int64_t* on_device = queue.scratch<int64_t>(images + 1);
   queue.launch_over(find_bounds, images + 1, images, predictions.rows, offsets, on_device);
   const std::vector<int64_t> bounds = queue.download(on_device, images + 1);
-  if (bounds.back() >= INT32_MAX) refuse("on a GPU, a batch may have 2**31 - 2 candidates: split it");
+  if (bounds.back() >= INT32_MAX)
+    refuse("on a GPU, a batch may have 2**31 - 2 candidates: split it");
   return {bounds.begin(), bounds.end()};
 }
 
 }  // namespace
 
-Padded detect_by_sorting(Queue& queue, const Predictions& predictions, const ReservePadded& reserve) {
+Padded detect_by_sorting(Queue& queue, const Predictions& predictions,
+                         const ReservePadded& reserve) {
   const Batch batch = batch_of(predictions);
   const int images = predictions.images, rows = images * predictions.rows;
   int64_t* offsets = queue.scratch<int64_t>(rows + 1);
@@ -120,12 +125,14 @@ Padded detect_by_sorting(Queue& queue, const Predictions& predictions, const Res
     using Shape = typename decltype(shape_rule)::Type;
     const int limit = predictions.selection.max_detections;
     const auto contest = new_contest<Shape>(queue, bounds, limit, shape_rule.rule);
-    queue.launch_over(line_up<Shape>, count, batch, candidates, order, shape_rule.deviations, contest);
+    queue.launch_over(line_up<Shape>, count, batch, candidates, order, shape_rule.deviations,
+                      contest);
     counts = suppress(queue, contest, bounds);
     return Kept{contest.kept, contest.bounds, contest.kept_counts};
   });
   const Padded out = reserve(*std::max_element(counts.begin(), counts.end()));
-  queue.launch(write_detections, images, kBlock, batch, candidates, order.values, kept, evidence, out);
+  queue.launch(write_detections, images, kBlock, batch, candidates, order.values, kept, evidence,
+               out);
   return out;
 }
 

@@ -48,7 +48,8 @@ template size_t bytes_to_sort<uint64_t, int>(int);
 size_t bytes_to_sum(int64_t count) {
   int64_t* const values = nullptr;
   size_t bytes = 0;
-  check(cub::DeviceScan::ExclusiveSum(nullptr, bytes, values, values, count, nullptr), "sizing a sum");
+  check(cub::DeviceScan::ExclusiveSum(nullptr, bytes, values, values, count, nullptr),
+        "sizing a sum");
   return Queue::rounded(bytes);
 }
 

@@ -24,7 +24,8 @@ __global__ void __launch_bounds__(kTile)
     const int position = static_cast<int>(lesser(base + thread_index(), end - 1));
     const Entrant<T> own = entrant_at(contest, position);
     bool alive = base + thread_index() < end && !contest.dropped[position];
-    alive = survives(alive, own, contest, [&](int k) { return kept[before + k]; }, count - before, tile);
+    alive = survives(
+        alive, own, contest, [&](int k) { return kept[before + k]; }, count - before, tile);
 
     const Rank place = rank_among(alive, words[0]);
     if (alive) tile[place.before] = own;
@@ -56,8 +57,9 @@ __global__ void __launch_bounds__(kTile)
 
   const int position = static_cast<int>(lesser<int64_t>(base + thread_index(), end - 1));
   const bool alive = base + thread_index() < end && !contest.dropped[position];
-  const bool stays = survives(alive, entrant_at(contest, position), contest,
-                              [&](int k) { return contest.kept[begin + before + k]; }, count - before, tile);
+  const bool stays = survives(
+      alive, entrant_at(contest, position), contest,
+      [&](int k) { return contest.kept[begin + before + k]; }, count - before, tile);
   if (alive && !stays) contest.dropped[position] = true;
 }
 

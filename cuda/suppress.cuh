@@ -23,7 +23,8 @@ template <class Shape>
 size_t bytes_to_suppress(int count) {
   constexpr size_t kForRounding = 32 * 256;
   // For each candidate: its label, flag and place; and the tree's keys, nodes and marks.
-  constexpr size_t kContestBytes = sizeof(Shape) + 13, kTreeBytes = sizeof(Entrant<RealOf<Shape>>) + 52;
+  constexpr size_t kContestBytes = sizeof(Shape) + 13,
+                   kTreeBytes = sizeof(Entrant<RealOf<Shape>>) + 52;
   const size_t contest = kForRounding + count * kContestBytes;
   if (count <= kWorthATree) return contest;
   return contest + count * kTreeBytes + 2 * bytes_to_sort<uint64_t, int>(count) +

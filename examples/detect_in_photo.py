@@ -1,64 +1,54 @@
-"""From an ONNX export of YOLOv5 or YOLOv8 to boxes in a photo's own pixels.
+"""From an ONNX export of a YOLO model to boxes in a photo's own pixels.
 
-python examples/detect_in_photo.py yolov5n.onnx photo.jpg
+python examples/detect_in_photo.py yolov8n.onnx photo.jpg
 """
 
+import ast
 import sys
-from collections.abc import Callable
 
 import numpy as np
+import onnxruntime
 from PIL import Image, ImageOps
 
 import lagfast
-
-SIZE = 640
-GREY = (114, 114, 114)
-# Only a model that was cut before its last layer needs these. A stock export holds its own.
-STRIDES = (8, 16, 32)
-ANCHORS = [[10, 13, 16, 30, 33, 23], [30, 61, 62, 45, 59, 119], [116, 90, 156, 198, 373, 326]]
-
-Network = Callable[[np.ndarray], list[np.ndarray]]
+from photos import open_photo, show
 
 
-def onnx_network(path: str) -> Network:
-    import onnxruntime
+class OnnxDetector:
+    def __init__(self, path: str) -> None:
+        self.session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+        [self.input] = self.session.get_inputs()
+        height, width = (side if isinstance(side, int) else 640 for side in self.input.shape[2:])
+        self.size = width, height
+        shape = self.run(Image.new("RGB", self.size)).shape
+        options = describe(shape, self.session.get_modelmeta().custom_metadata_map)
+        self.decoder, self.rotated = lagfast.Decoder(**options), options["rotated"]
 
-    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
-    return lambda batch: session.run(None, {session.get_inputs()[0].name: batch})
+    def __call__(self, photo: Image.Image) -> np.ndarray:
+        [found] = self.decoder(self.run(ImageOps.pad(photo, self.size, color=(114, 114, 114))))
+        fmt = "cxcywhr" if self.rotated else "xyxy"
+        return lagfast.to_image(found, self.size, photo.size, fmt=fmt)
 
-
-def detect(network: Network, image: Image.Image) -> np.ndarray:
-    """Rows of x1, y1, x2, y2, score and class, for an image that fits the network's input."""
-    canvas = Image.new("RGB", (SIZE, SIZE), GREY)
-    canvas.paste(image)
-    outputs = network(np.asarray(canvas, np.float32).transpose(2, 0, 1)[None] / 255)
-    if outputs[0].ndim > 3:
-        return lagfast.detect(outputs, ANCHORS, STRIDES, style="yolov5")[0]
-    # YOLOv5 gives (1, 25200, 85), and YOLOv8 gives (1, 84, 8400).
-    _, first, second = outputs[0].shape
-    return lagfast.non_max_suppression(outputs[0], layout="yolov5" if first > second else "yolov8")[
-        0
-    ]
-
-
-def detect_in_photo(network: Network, photo: Image.Image) -> np.ndarray:
-    resized = ImageOps.contain(photo, (SIZE, SIZE))
-    found = detect(network, resized)
-    corners = found[:, :4].reshape(-1, 2, 2) * photo.size / resized.size
-    found[:, :4] = corners.clip(0, photo.size).reshape(-1, 4)
-    return found
+    def run(self, image: Image.Image) -> np.ndarray:
+        dtype = np.float16 if "float16" in self.input.type else np.float32
+        batch = np.asarray(image, dtype).transpose(2, 0, 1)[None] / dtype(255)
+        return self.session.run(None, {self.input.name: batch})[0]
 
 
-def open_photo(path: str) -> Image.Image:
-    return ImageOps.exif_transpose(Image.open(path)).convert("RGB")
-
-
-def show(found: np.ndarray) -> None:
-    for x1, y1, x2, y2, score, label in found:
-        print(f"class {label:.0f}, score {score:.2f}: {x1:.0f} {y1:.0f} {x2:.0f} {y2:.0f}")
+def describe(shape: tuple[int, ...], metadata: dict[str, str]) -> dict:
+    """YOLOv5 gives (1, 25200, 85), YOLOv8 (1, 84, 8400), and YOLO26 (1, 300, 6)."""
+    _, first, second = shape
+    options = {"rotated": metadata.get("task") == "obb"}
+    if metadata.get("end2end") == "True" or first == 300:
+        return options | {"layout": "end-to-end"}
+    layout, classes = ("yolov5", second - 5) if first > second else ("yolov8", first - 4)
+    if "names" in metadata and not options["rotated"]:  # any other channels are masks or keypoints
+        options["nm"] = classes - len(ast.literal_eval(metadata["names"]))
+    return options | {"layout": layout}
 
 
 if __name__ == "__main__":
     if len(sys.argv) != 3:
         sys.exit(__doc__)
-    show(detect_in_photo(onnx_network(sys.argv[1]), open_photo(sys.argv[2])))
+    detector = OnnxDetector(sys.argv[1])
+    show(detector(open_photo(sys.argv[2])), detector.rotated)

@@ -5,18 +5,23 @@ python examples/detect_in_scene.py merged.png yolov5n.onnx scene.jpg
 """
 
 import sys
+from collections.abc import Callable
 
 import numpy as np
 from PIL import Image, ImageDraw
 
 import lagfast
 import toy
-from detect_in_photo import SIZE, Network, detect, onnx_network, open_photo, show
+from photos import open_photo, show
+
+Detector = Callable[[Image.Image], np.ndarray]
 
 
-def detect_in_scene(network: Network, scene: Image.Image, picture: str) -> np.ndarray:
-    windows = lagfast.tile_windows(scene.size, SIZE)
-    by_tile = [detect(network, scene.crop(tuple(window))) for window in windows]
+def detect_in_scene(
+    detect: Detector, tile: tuple[int, int], scene: Image.Image, picture: str
+) -> np.ndarray:
+    windows = lagfast.tile_windows(scene.size, tile)
+    by_tile = [detect(scene.crop(tuple(window)))[:, :6] for window in windows]
     found = lagfast.merge_tiles(by_tile, windows)
 
     pieces = [
@@ -42,8 +47,13 @@ def outline(image: Image.Image, boxes: np.ndarray, colour: str) -> None:
 if __name__ == "__main__":
     match sys.argv[1:]:
         case [picture]:
-            show(detect_in_scene(toy.network, toy.scene(), picture))
+            show(detect_in_scene(toy.detect, (toy.SIZE, toy.SIZE), toy.scene(), picture))
         case [picture, model, scene]:
-            show(detect_in_scene(onnx_network(model), open_photo(scene), picture))
+            from detect_in_photo import OnnxDetector
+
+            detector = OnnxDetector(model)
+            if detector.rotated:
+                sys.exit("this example merges upright boxes")
+            show(detect_in_scene(detector, detector.size, open_photo(scene), picture))
         case _:
             sys.exit(__doc__)

@@ -3,8 +3,11 @@
 import numpy as np
 from PIL import Image
 
-from detect_in_photo import ANCHORS, SIZE, STRIDES
+import lagfast
 
+SIZE = 640
+STRIDES = (8, 16, 32)
+ANCHORS = [[10, 13, 16, 30, 33, 23], [30, 61, 62, 45, 59, 119], [116, 90, 156, 198, 373, 326]]
 SHIPS = [
     (90, 110, 250, 170),
     (470, 80, 700, 150),
@@ -25,10 +28,14 @@ def scene() -> Image.Image:
     return image
 
 
-def network(batch: np.ndarray) -> list[np.ndarray]:
+def detect(tile: Image.Image) -> np.ndarray:
+    return lagfast.detect(network(tile), ANCHORS, STRIDES, style="yolov5")[0]
+
+
+def network(tile: Image.Image) -> list[np.ndarray]:
     """YOLOv5's raw heads for one class, with a box round each of the ships' shades."""
     heads = [np.full((1, 3, SIZE // s, SIZE // s, 6), -20, np.float32) for s in STRIDES]
-    shades = (batch[0, 0] * 255).round()
+    shades = np.asarray(tile)[..., 0]
     for shade in np.unique(shades[shades >= FIRST_SHADE]):
         points = np.argwhere(shades == shade)[:, ::-1]
         low, high = points.min(axis=0), points.max(axis=0) + 1

@@ -33,8 +33,14 @@ cmake --install "$work/build" --prefix "$work/site" >/dev/null
 
 echo "== Vector arithmetic in each file of inner loops"
 for object in "$work"/build/cpp/CMakeFiles/lagfast_baseline.dir/cpu/leaves/*.o; do
+  [[ $object != */scanning.cpp.o ]] || continue  # it only compares
   count=$(aarch64-linux-gnu-objdump -d "$object" | grep -cE 'f(mul|div)\s+v[0-9]+\.(4s|2d)')
   echo "$(basename "$object" .o): $count NEON multiplications and divisions"
+done
+scan=$work/build/cpp/CMakeFiles/lagfast_baseline.dir/cpu/leaves/scanning.cpp.o
+for instruction in smax umax; do
+  count=$(aarch64-linux-gnu-objdump -d "$scan" | grep -cE "$instruction\s+v[0-9]+\.16b")
+  echo "the scan of bytes: $count of $instruction on 16 at once"
 done
 
 echo "== The same bits"

@@ -21,6 +21,10 @@ heads = [between(-6, 2, (2, 75, side, side)) for side in (32, 16, 8)]
 anchors = lagfast.layered_anchors(sizes, 640)
 rotated = np.c_[turned[:, :4], scores, turned[:, 4] / 60].T[None]
 
+split = [(between(-3, 3, (2, 64, n, n)), between(-6, 2, (2, 21, n, n))) for n in (32, 16, 8)]
+integers = [(array * 20).astype("i1") for level in split for array in level]
+yolov8 = {"strides": (8, 16, 32), "style": "yolov8"}
+
 results = {
     "layered_anchors": anchors.report.to_dict(),
     "auto": lagfast.layered_anchors(sizes, 640, "auto", metric="ratio").tolist(),
@@ -29,6 +33,8 @@ results = {
     "wh_iou": lagfast.wh_iou(sizes, sizes[:3]),
     "decode": lagfast.decode(heads, anchors, style="yolov3"),
     "detect": np.concatenate(lagfast.detect(heads, anchors, style="yolov5", multi_label=True)),
+    "int8": np.concatenate(lagfast.detect(integers, **yolov8, quantization=(0.05, 3))),
+    "oriented": np.concatenate(lagfast.detect(split, **yolov8, rotated=True)),
     "nms": lagfast.nms(turned[:, :4], scores, 0.5, fmt="cxcywh"),
     "rotated nms": lagfast.nms(turned, scores, 0.3, fmt="cxcywhr"),
     "rotated box_iou": lagfast.box_iou(turned[:500].astype(float), turned, "cxcywhr"),

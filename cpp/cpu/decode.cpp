@@ -14,10 +14,12 @@ void decode(const Predictions& predictions, float* rows) {
   const auto per_image = static_cast<int64_t>(runs.size());
   parallel_for(predictions.images * per_image, thread_count(), [&](int64_t task, int) {
     const int image = static_cast<int>(task / per_image);
-    runs[task % per_image].for_each_tile(predictions, image, kDecodeTile, [&](Row first, int count) {
-      const int64_t row = int64_t{image} * predictions.rows + index_of(first);
-      decoding_leaves().decode(predictions, first, count, rows + row * channels(predictions.format));
-    });
+    runs[task % per_image].for_each_tile(
+        predictions, image, kDecodeTile, [&](Row first, int count) {
+          const int64_t row = int64_t{image} * predictions.rows + index_of(first);
+          decoding_leaves().decode(predictions, first, count,
+                                   rows + row * channels(predictions.format));
+        });
   });
 }
 

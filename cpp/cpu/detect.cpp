@@ -32,7 +32,8 @@ int scanners_for(const Predictions& predictions) {
   return std::clamp(worthwhile, 1, thread_count());
 }
 
-void append(const Predictions& predictions, int image, Candidate candidate, Pose pose, Found& found) {
+void append(const Predictions& predictions, int image, Candidate candidate, Pose pose,
+            Found& found) {
   const size_t start = found.values.size();
   found.values.resize(start + detection_columns(predictions.format));
   write_detection(predictions.format, row_at(predictions, image, candidate.row), pose, candidate,
@@ -212,7 +213,8 @@ void Detector::write_padded(const Predictions& predictions, int rows_each, float
     const Found& found = found_[image];
     const bool is_refused = had_sigmoid_ || found.fault != Fault::none;
     counts[image] = is_refused ? -1 : static_cast<int32_t>(found.sources.size());
-    float* const end = is_refused ? rows : std::copy(found.values.begin(), found.values.end(), rows);
+    float* const end =
+        is_refused ? rows : std::copy(found.values.begin(), found.values.end(), rows);
     std::fill(end, rows + each_image, 0.0f);
   }
 }

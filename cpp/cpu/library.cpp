@@ -28,7 +28,8 @@ Detections Decoder::operator()(Tensors outputs) {
   detector.detect(predictions);
   detector.require_plausible(description, outputs, predictions);
 
-  Detections found{detection_columns(predictions.format), {}, std::vector<int64_t>(predictions.images + 1)};
+  Detections found{
+      detection_columns(predictions.format), {}, std::vector<int64_t>(predictions.images + 1)};
   for (int image = 0; image < predictions.images; ++image) {
     const auto count = static_cast<int64_t>(detector.found(image).sources.size());
     found.starts[image + 1] = found.starts[image] + count;
@@ -65,13 +66,15 @@ std::vector<int64_t> nms(Boxes boxes, const float* scores, double iou_threshold,
 }
 
 std::vector<float> box_iou(Boxes rows, Boxes columns) {
-  const BoxArray first = checked_boxes(rows, rows.format), second = checked_boxes(columns, rows.format);
+  const BoxArray first = checked_boxes(rows, rows.format),
+                 second = checked_boxes(columns, rows.format);
   std::vector<float> ious(rows.count * columns.count);
   if (!ious.empty()) cpu::box_iou(first, second, 1, ious.data());
   return ious;
 }
 
-std::vector<Detection> merge_tiles(const std::vector<Tile>& tiles, double threshold, bool agnostic) {
+std::vector<Detection> merge_tiles(const std::vector<Tile>& tiles, double threshold,
+                                   bool agnostic) {
   std::vector<cpu::Detection> rows;
   std::vector<int64_t> counts;
   std::vector<Box<double>> windows;
@@ -88,7 +91,8 @@ std::vector<Detection> merge_tiles(const std::vector<Tile>& tiles, double thresh
   }
   checked_whole("the number of detections", static_cast<int64_t>(rows.size()), 0, INT32_MAX);
   checked_real("threshold", threshold, 0, 1);
-  const cpu::Tiles all{rows.data(), counts.data(), windows.data(), static_cast<int64_t>(tiles.size())};
+  const cpu::Tiles all{rows.data(), counts.data(), windows.data(),
+                       static_cast<int64_t>(tiles.size())};
   std::vector<Detection> merged;
   for (const auto& [box, score, label] : cpu::merge_tiles(all, threshold, agnostic)) {
     merged.push_back({box.x1, box.y1, box.x2, box.y2, score, static_cast<int>(label)});

@@ -14,7 +14,8 @@ struct RowRun {
 
   // Calls visit(first_row, count).
   template <class Visit>
-  void for_each_tile(const Predictions& predictions, int image, int tile, const Visit& visit) const {
+  void for_each_tile(const Predictions& predictions, int image, int tile,
+                     const Visit& visit) const {
     for (int first = begin; first < end; first += tile) {
       visit(Row{predictions.levels + level, image, anchor, first}, std::min(tile, end - first));
     }

@@ -34,7 +34,7 @@ struct SimdLevel {
 };
 
 #define LAGFAST_LEVEL(name)                                                                        \
-  SimdLevel {                                                                                          \
+  SimdLevel {                                                                                      \
     #name, &name::kAnchorLeaves, &name::kDecodingLeaves, &name::kIouLeaves, &name::kScoringLeaves, \
         &name::kShapeLeaves                                                                        \
   }

@@ -36,7 +36,7 @@ int64_t keep_survivors(const Contest<Shape>& contest, int64_t limit, uint32_t* k
 // For finite shapes, best first. Returns the positions of the first `limit` that survive.
 template <class Shape>
 Scratch<uint32_t> suppress(const Shape* shapes, const int32_t* labels, uint32_t count,
-                               Rule<RealOf<Shape>> rule, int64_t limit) {
+                           Rule<RealOf<Shape>> rule, int64_t limit) {
   limit = std::min<int64_t>(limit, count);
   Scratch<uint32_t> kept(limit);
   if (rule.cutoff >= 1 || limit == 0) {

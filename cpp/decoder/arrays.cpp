@@ -11,7 +11,8 @@ namespace {
 Grid checked_grid(const Tensor& array, int64_t anchors, int64_t height, int64_t width,
                   int64_t channels) {
   const int64_t images = array.shape[0];
-  const double rows = static_cast<double>(anchors) * static_cast<double>(height) * static_cast<double>(width);
+  const double rows =
+      static_cast<double>(anchors) * static_cast<double>(height) * static_cast<double>(width);
   if (images > kMaxImages || rows > kMaxRows || std::max(height, width) > kMaxRows ||
       channels > kMaxChannels || anchors * channels > INT32_MAX) {
     refuse("an output has shape " + shape_text(array) + ", but the limits are " +
@@ -43,7 +44,8 @@ Grid as_rows(Grid grid) {
   message += "it must be " + (last ? "(B, H, W, " + channels + ")" : "(B, " + channels + ", H, W)");
   if (anchored) message += " or (B, " + n + ", H, W, channels)";
   if (array.rank == 4 && array.shape[last ? 1 : 3] % anchors == 0) {
-    message += last ? ". Leave out channels_last" : ". If its channels come last, pass channels_last=True";
+    message +=
+        last ? ". Leave out channels_last" : ". If its channels come last, pass channels_last=True";
   }
   if (array.rank == 3) {
     message += ". Rows that are already decoded go to non_max_suppression, or need a layout";
@@ -71,7 +73,8 @@ Grid head_grid(const Description& description, Tensors outputs, size_t index, si
   const Tensor& array = outputs[index];
   const int64_t* shape = array.shape;
   const bool anchored = has_anchors(description.format);
-  const auto anchors = static_cast<int64_t>(anchored ? options.anchors[index / per_level].size() : 1);
+  const auto anchors =
+      static_cast<int64_t>(anchored ? options.anchors[index / per_level].size() : 1);
   if (array.rank == 5 && anchored && shape[1] == anchors) {
     return as_rows(checked_grid(array, anchors, shape[2], shape[3], shape[4]));
   }
@@ -94,7 +97,8 @@ Grid rows_grid(const Description& description, const Tensor& array, bool planar)
                                                                      : "4 + classes + nm";
     refuse(array_name(description, 0, 1) + " must have shape " +
            (planar ? "(B, " + channels + ", N)" : "(B, N, " + channels + ")") + ", not " +
-           shape_text(array) + (array.rank > 3 && description.options.layout ? ". Raw heads need a style" : ""));
+           shape_text(array) +
+           (array.rank > 3 && description.options.layout ? ". Raw heads need a style" : ""));
   }
   return planar ? as_planes(checked_grid(array, 1, 1, array.shape[2], array.shape[1]))
                 : as_rows(checked_grid(array, 1, 1, array.shape[1], array.shape[2]));
@@ -111,7 +115,8 @@ void quantise(const Description& description, Tensors outputs, size_t index, siz
   const auto name = [&] { return array_name(description, index, per_level); };
   if (view.type < DataType::int8) {
     if (own.scale == 0 || (own.scale == 1 && own.zero_point == 0)) return;
-    refuse(name() + " holds floats, but quantization gives it a scale: pass the integers as they "
+    refuse(name() +
+           " holds floats, but quantization gives it a scale: pass the integers as they "
            "came, or leave out its quantization");
   }
   if (own.scale == 0) {

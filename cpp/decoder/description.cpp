@@ -40,7 +40,8 @@ RowFormat format_of(const DecoderOptions& options, bool like_ultralytics) {
   format.coding = coding_of(options);
   format.extras = static_cast<int>(checked_whole("nm", options.nm, 0, kMaxChannels));
   const int usual_bins = options.style == Style::yolov8 ? 16 : 1;
-  format.bins = static_cast<int>(checked_whole("bins", options.bins.value_or(usual_bins), 1, kMaxBins));
+  format.bins =
+      static_cast<int>(checked_whole("bins", options.bins.value_or(usual_bins), 1, kMaxBins));
   format.has_objectness = format.coding != Coding::distances && options.layout != Layout::yolov8;
   format.logits = is_raw(format) && !options.activated;
   format.rotated = options.rotated;
@@ -128,7 +129,8 @@ bool anchors_look_divided(const DecoderOptions& options) {
   };
   const std::vector<double>& strides = options.strides;
   const auto [finest, coarsest] = std::minmax_element(strides.begin(), strides.end());
-  const Sides fine = sides_of(finest - strides.begin()), coarse = sides_of(coarsest - strides.begin());
+  const Sides fine = sides_of(finest - strides.begin()),
+              coarse = sides_of(coarsest - strides.begin());
   if (*finest == *coarsest || coarse.mean >= *coarsest / 2 || fine.mean >= 12) return false;
   for (size_t a = 0; a < strides.size(); ++a) {
     for (size_t b = 0; b < strides.size(); ++b) {

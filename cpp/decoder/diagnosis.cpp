@@ -104,7 +104,8 @@ Fault fault_in(const Predictions& predictions, int image, const float* detection
 }
 
 void refuse_for_sigmoid(const Predictions& predictions) {
-  refuse(std::string("every ") + (predictions.format.has_objectness ? "objectness" : "class score") +
+  refuse(std::string("every ") +
+         (predictions.format.has_objectness ? "objectness" : "class score") +
          " is from 0 to 1, so these heads have had their sigmoid: pass activated=True");
 }
 
@@ -119,7 +120,8 @@ void refuse_for(Fault fault, const Description& description, const Tensor& first
            (first_output.shape[2] == 7 ? " and rotated=True" : ""));
   }
   if (fault == Fault::transposed) {
-    refuse(misfit + ". Most likely " + advice_on_axes(description, first_output, predictions, image));
+    refuse(misfit + ". Most likely " +
+           advice_on_axes(description, first_output, predictions, image));
   }
   if (fault == Fault::undecoded) {
     refuse(misfit +

@@ -14,7 +14,7 @@ bool have_had_their_sigmoid(const Predictions& predictions);
 Fault fault_in(const Predictions& predictions, int image, const float* detections, int64_t count);
 
 [[noreturn]] void refuse_for_sigmoid(const Predictions& predictions);
-[[noreturn]] void refuse_for(Fault fault, const Description& description, const Tensor& first_output,
-                             const Predictions& predictions, int image);
+[[noreturn]] void refuse_for(Fault fault, const Description& description,
+                             const Tensor& first_output, const Predictions& predictions, int image);
 
 }  // namespace lagfast

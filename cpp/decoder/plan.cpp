@@ -37,7 +37,8 @@ std::string shapes_text(Tensors outputs) {
   };
   const bool is_other_order = agree_in(last ? 1 : 3) && !agree_in(last ? 3 : 1);
   const char* advice = last ? ". Leave out channels_last" : ". Pass channels_last=True";
-  refuse("heads of shapes " + shapes_text(outputs) + " " + problem + (is_other_order ? advice : ""));
+  refuse("heads of shapes " + shapes_text(outputs) + " " + problem +
+         (is_other_order ? advice : ""));
 }
 
 View channel_view(const Grid& grid, int64_t channel) {
@@ -65,7 +66,7 @@ std::string find_channels(const Parts& parts, Level& level, RowFormat& format) {
   level.classes = take(0);
 
   const int64_t left = grid->channels - next, declared = format.extras + format.rotated;
-  const int64_t after = grid != last ? last->channels
+  const int64_t after = grid != last                          ? last->channels
                         : format.coding == Coding::detections ? left - 1
                                                               : declared;
   const int64_t classes = grid != last ? left : left - after;
@@ -148,8 +149,9 @@ RowFormat fit_heads(const Description& description, Tensors outputs, std::vector
                         width.admits(first.width, options.strides[j]);
   }
   if (!covers_one_image) {
-    fail("do not cover one image at these strides: heads, anchors and strides must list the "
-         "levels in the same order");
+    fail(
+        "do not cover one image at these strides: heads, anchors and strides must list the "
+        "levels in the same order");
   }
   return agreed;
 }
@@ -158,7 +160,8 @@ RowFormat fit_heads(const Description& description, Tensors outputs, std::vector
 RowFormat fit_rows(const Description& description, const Grid& grid, const Tensor& array,
                    std::vector<Level>& levels) {
   RowFormat format = description.format;
-  const std::string problem = find_channels({{grid}, 1}, levels.emplace_back(level_of(grid)), format);
+  const std::string problem =
+      find_channels({{grid}, 1}, levels.emplace_back(level_of(grid)), format);
   if (problem.empty()) return format;
   refuse(array_name(description, 0, 1) + ", of shape " + shape_text(array) + ", " + problem);
 }

@@ -74,7 +74,8 @@ LAGFAST_FORMULA void for_each_candidate(RowFormat format, Selection selection, R
                                         const Emit& emit) {
   const float objectness = objectness_of(format, row);
   if (!(objectness > selection.confidence)) return;
-  if (!has_class_scores(format)) return offer_by_objectness(format, selection, row, objectness, emit);
+  if (!has_class_scores(format))
+    return offer_by_objectness(format, selection, row, objectness, emit);
 
   const float floor = class_floor(format.logits, selection.confidence, objectness);
   const View view = row.level->classes;

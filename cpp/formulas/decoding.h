@@ -113,7 +113,8 @@ LAGFAST_FORMULA Pose pose_of(const Predictions& predictions, Row row) {
             lesser(exponential(box[3]) * level.stride, +kMaxDecodedSide), 0};
   }
   for (int channel = 0; channel < 4; ++channel) box[channel] = squashed(format, box[channel]);
-  return anchored_pose(format, row, x, y, predictions.anchors[level.first_anchor + row.anchor], box);
+  return anchored_pose(format, row, x, y, predictions.anchors[level.first_anchor + row.anchor],
+                       box);
 }
 
 // One channel of the decoded row.

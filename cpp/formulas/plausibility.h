@@ -62,7 +62,8 @@ LAGFAST_FORMULA Votes probe_axes(const Level& level, int width, int image, int p
   const auto at = [&](int cell) {
     return stored(level.boxes, {&level, image, 0, cell}, probed(probe, width));
   };
-  return vote(Sign::transposed, at(0) > 0.02f && at(1) > 0.02f && at(4) < 0.1f * lesser(at(0), at(1)));
+  return vote(Sign::transposed,
+              at(0) > 0.02f && at(1) > 0.02f && at(4) < 0.1f * lesser(at(0), at(1)));
 }
 
 // End-to-end rows are sorted by score, and their sixth number is whole.
@@ -78,7 +79,8 @@ LAGFAST_FORMULA Votes probe_lines(const View& view, int lines, int width, int im
   const bool has_no_angle = width == 7 && at(probe, 6) == floorf(at(probe, 6));
   const bool is_wrong_box = probe < 4 && score > 0.01f && (width == 7 ? has_no_angle : is_inverted);
   return vote(Sign::whole_class, true) + vote(Sign::scored, score > 0) +
-         vote(Sign::falling, next < score) + vote(Sign::not_detections, next > score || is_wrong_box);
+         vote(Sign::falling, next < score) +
+         vote(Sign::not_detections, next > score || is_wrong_box);
 }
 
 // YOLOX's offsets and logarithms are all small, and unlike shares of the image they go below 0.

@@ -16,8 +16,8 @@
 #endif
 
 // GCC unrolls a short loop before it tries to vectorise it, and then often fails to. Yet a short
-// loop inside the one to vectorise must be unrolled. And it fears that a byte which is written is one
-// that the loop reads, unless it is told that the arrays do not overlap.
+// loop inside the one to vectorise must be unrolled. And it fears that a byte which is written is
+// one that the loop reads, unless it is told that the arrays do not overlap.
 #if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
 #define LAGFAST_KEEP_LOOP _Pragma("GCC unroll 1")
 #define LAGFAST_UNROLL _Pragma("GCC unroll 16")

@@ -84,7 +84,8 @@ LAGFAST_FORMULA Quad quad_of(const T* row, BoxFormat format) {
   // A negative side leaves no area, as with an inverted upright box. An infinite one gives NaN.
   const double w = greater<double>(row[2], 0) + (row[2] - row[2]);
   const double h = greater<double>(row[3], 0) + (row[3] - row[3]);
-  const Direction along = direction_of(format == BoxFormat::obb ? row[4] * -kDegreesInARadian : row[4]);
+  const Direction along =
+      direction_of(format == BoxFormat::obb ? row[4] * -kDegreesInARadian : row[4]);
   const double wx = w * along.cos, wy = -w * along.sin, hx = h * along.sin, hy = h * along.cos;
   const double back = format == BoxFormat::xywhr ? 0 : 0.5;
   const double x = row[0] - back * (wx + hx), y = row[1] - back * (wy + hy);

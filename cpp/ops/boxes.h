@@ -16,7 +16,8 @@ struct BoxArray {
 
 inline BoxArray checked_boxes(Boxes boxes, BoxFormat format) {
   if (boxes.format != format) refuse("both lists of boxes must have one format");
-  return {boxes.data, checked_whole("the number of boxes", boxes.count, 0, INT32_MAX), format, false};
+  return {boxes.data, checked_whole("the number of boxes", boxes.count, 0, INT32_MAX), format,
+          false};
 }
 
 template <class T>

@@ -2,8 +2,8 @@
 // one cell of one start, on which it scores the whole brood, so a start spreads over many blocks.
 #include <map>
 
-#include "ops/evolve.h"
 #include "host.h"
+#include "ops/evolve.h"
 #include "queue.cuh"
 #include "support/interrupt.h"
 #include "threads.cuh"

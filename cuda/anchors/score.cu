@@ -1,5 +1,5 @@
-#include "ops/score.h"
 #include "host.h"
+#include "ops/score.h"
 #include "queue.cuh"
 #include "threads.cuh"
 

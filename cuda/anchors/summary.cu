@@ -1,5 +1,5 @@
-#include "ops/summary.h"
 #include "host.h"
+#include "ops/summary.h"
 #include "queue.cuh"
 #include "threads.cuh"
 

@@ -1,4 +1,4 @@
-"""The compiled engine. But for the decoder, it trusts its arguments: call it only through the checked wrappers.
+"""The compiled engine. Only its decoder checks arguments: call the rest through their wrappers.
 
 `lagfast._cuda` has the same ops, on GPU arrays.
 """

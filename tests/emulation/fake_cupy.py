@@ -3,12 +3,55 @@
 As with the real one, an array does not turn into a NumPy array by accident.
 """
 
+import ctypes
+import sys
 from types import SimpleNamespace
 
 import numpy as np
 
 
+class Log(ctypes.Structure):
+    _fields_ = tuple(
+        (name, ctypes.c_int64)
+        for name in (
+            "synchronisations",
+            "bytes_to_host",
+            "stream",
+            "calls_on_other_streams",
+            "calls_until_failure",
+            "multiprocessors",
+            "uploads_in_flight",
+            "launches",
+            "blocks",
+            "most_blocks",
+            "global_swaps",
+            "memsets",
+            "bytes_to_device",
+            "capturing",
+        )
+    )
+
+
+def _library():
+    return ctypes.CDLL(sys.modules["lagfast._cuda"].__file__)
+
+
+def log():
+    """What the back end has asked of the device."""
+    return Log.in_dll(_library(), "emulation_log")
+
+
+class Graph:
+    """The emulation holds only the last one that was captured."""
+
+    def launch(self):
+        if _library().emulation_replay():
+            raise RuntimeError("a captured launch failed")
+
+
 class Device:
+    mem_info = 2**30, 2**30
+
     def __init__(self, index=0):
         self.id = index
 
@@ -18,10 +61,21 @@ class Device:
     def __exit__(self, *exception):
         pass
 
+    def synchronize(self):
+        pass
+
 
 class Stream:
-    def __init__(self, ptr=0):
+    def __init__(self, ptr=0, non_blocking=False):
         self.ptr = ptr
+
+    def begin_capture(self):
+        _library().emulation_forget()
+        log().capturing = 1
+
+    def end_capture(self):
+        log().capturing = 0
+        return Graph()
 
     def __enter__(self):
         _streams.append(self)
@@ -100,9 +154,14 @@ def empty(shape, dtype):
     return ndarray(memory[start : start + size].view(dtype).reshape(shape))
 
 
+def get_default_memory_pool():
+    return SimpleNamespace(free_all_blocks=lambda: None)
+
+
 cuda = SimpleNamespace(
     Device=Device,
     Stream=Stream,
+    set_allocator=lambda _: None,
     get_current_stream=lambda: _streams[-1],
     memory=SimpleNamespace(OutOfMemoryError=type("OutOfMemoryError", (MemoryError,), {})),
 )

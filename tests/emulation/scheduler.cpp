@@ -187,9 +187,10 @@ const uint64_t* warp_exchange(uint64_t value) {
 
 }  // namespace emulation
 
-int emulation_replay(int forget) {
+int emulation_replay() {
   int failures = 0;
   for (const auto& work : emulation::graph) failures += work() != cudaSuccess;
-  if (forget) emulation::graph.clear();
   return failures;
 }
+
+void emulation_forget() { emulation::graph.clear(); }

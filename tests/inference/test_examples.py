@@ -32,6 +32,33 @@ def test_a_stock_export_gives_its_makers_boxes(tmp_path, name, nms):
     assert len(found) > 10 and (gaps < 1).mean() > 0.95
 
 
+@ignore_peer_warnings
+@pytest.mark.parametrize(
+    "name", ["yolov8n", "yolo11n-seg", "yolo11n-obb", "yolo26n", "yolo26n-obb"]
+)
+def test_every_layout_gives_the_boxes_of_ultralytics_predictor(tmp_path, monkeypatch, name):
+    peer("onnx"), peer("onnxruntime")
+    monkeypatch.syspath_prepend(EXAMPLES)
+    # It needs a border, but no resampling, which the two libraries do differently.
+    photo = exports.photo().crop((0, 0, 160, 96))
+    model = exports.lively_model(
+        f"{name}.yaml", np.array(photo.resize((160, 128)))[None], tmp_path, -1.5
+    )
+    path = model.export(
+        format="onnx", imgsz=(128, 160), simplify=False, **({"nms": False} if "26" in name else {})
+    )
+    if name == "yolov8n":
+        exports.to_float16(path)
+    # It compares rotated boxes in another way, so it is asked for all candidates.
+    settings = {"imgsz": (128, 160), "conf": 0.25, "iou": 1.0 if "obb" in name else 0.45}
+    [result] = peer("ultralytics").YOLO(path).predict(photo, **settings, max_det=999)
+
+    found = runpy.run_path(str(EXAMPLES / "detect_in_photo.py"))["OnnxDetector"](path)(photo)
+    expected = result.obb.xywhr[:, :2] if "obb" in name else result.boxes.xyxy
+    gaps = np.abs(found[:, None, : expected.shape[1]] - expected.numpy()).max(2).min(1)
+    assert len(found) > 3 and (gaps < 1).mean() > 0.8
+
+
 def test_the_toy_harbour_comes_back_whole(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(EXAMPLES)
     ships = runpy.run_path(str(EXAMPLES / "toy.py"))["SHIPS"]

@@ -108,3 +108,14 @@ def test_odd_values(engine, bad, column):
 def test_the_format_and_the_columns_must_agree():
     with pytest.raises(ValueError, match=r"\(N, 5\) for fmt='cxcywhr'"):
         lagfast.nms(np.ones((2, 4)), [1, 2], 0.5, fmt="cxcywhr")
+
+
+@ignore_peer_warnings
+def test_obb_is_the_form_that_ultralytics_has(engine):
+    torch, ops = peer("torch"), peer("ultralytics.utils.ops")
+    boxes = np.random.default_rng(0).uniform((0, 0, 9, 3, -4), (60, 60, 50, 20, 4), (80, 5))
+    corners = ops.xywhr2xyxyxyxy(torch.tensor(boxes)).flatten(1).numpy()
+    ious = engine.box_iou(boxes, boxes, "obb")
+    np.testing.assert_allclose(ious, lagfast.box_iou(corners, corners, "xyxyxyxy"), atol=1e-9)
+    kept = engine.nms(boxes, boxes[:, 0], 0.3, fmt="obb")
+    assert kept.tolist() == lagfast.nms(corners, boxes[:, 0], 0.3, fmt="xyxyxyxy").tolist()

@@ -27,6 +27,20 @@ CALLS = {
         heads(x), COCO_ANCHORS, (8, 16, 32), style="yolov5", nm=1, classes=[0]
     ),
     "detect, a result": lambda api, x: api.detect(heads(x), FOUND, (8, 16, 32), style="yolov5"),
+    "decode, split": lambda api, x: api.decode(
+        split(x), None, (8, 16, 32), style="yolov8", bins=2, rotated=True
+    ),
+    "detect, split": lambda api, x: api.detect(split(x), None, (8, 16, 32), style="yolov8", bins=2),
+    "detect, integers": lambda api, x: api.detect(
+        (x.reshape(1, -1, 8)[:, :84] * 99).byte(),
+        strides=(8, 16, 32),
+        style="yolox",
+        quantization=(0.05, 50),
+        input_size=64,
+    ),
+    "non_max_suppression, rotated": lambda api, x: api.non_max_suppression(
+        x[None], layout="yolov8", channels_last=True, rotated=True
+    ),
     "non_max_suppression": lambda api, x: api.non_max_suppression(
         (x.reshape(2, -1, 8), None), 0.3, labels=[[], [[1, 0.5, 0.5, 0.2, 0.2]]]
     ),
@@ -37,6 +51,10 @@ every_call = pytest.mark.parametrize("call", CALLS)
 def heads(values):
     logits = values.flatten() * 8 - 4
     return [logits[: 2 * 24 * n * n].reshape(2, 24, n, n) for n in (4, 2, 1)]
+
+
+def split(values):
+    return [(head[:, :8], head[:, 8:23], head[:, 23:]) for head in heads(values)]
 
 
 @pytest.fixture
@@ -102,6 +120,53 @@ def test_the_default_compiler_and_a_models_own_anchors(torch):
     for scale in (1, 2):
         inputs = torch.rand(100, 8), torch.rand(3, 3, 2) * 99, torch.tensor([8.0, 16, 32]) * scale
         assert torch.equal(compiled(*inputs), detect(*inputs))
+
+
+@pytest.mark.parametrize("how", ["compile", "export", "jit"])
+@pytest.mark.parametrize("call", ["padded", "__call__"])
+@pytest.mark.parametrize(
+    ("outputs", "options"),
+    [
+        (heads, {"anchors": FOUND, "strides": np.array([8, 16, 32]), "style": "yolov5", "nm": 2}),
+        (split, {"strides": (8, 16, 32), "style": "yolov8", "bins": 2, "classes": {1, 2}}),
+        (lambda x: x.reshape(2, 8, -1), {"layout": "yolov8", "rotated": True}),
+        (lambda x: [x[None], x], {"layout": "end-to-end"}),
+    ],
+    ids=["yolov5", "split", "rotated", "end-to-end"],
+)
+def test_a_decoder_is_an_operator(torch, outputs, options, call, how):
+    decoder, plain = (api.Decoder(**options, max_det=40) for api in (lagfast.torch, lagfast))
+
+    class Model(torch.nn.Module):
+        def forward(self, values):
+            given = outputs(values)
+            return [
+                part + 0 for part in (decoder.padded(given) if call == "padded" else decoder(given))
+            ]
+
+    first, second = torch.rand(2, 100, 8)
+    model, expected = traced(torch, how, Model(), first), getattr(plain, call)(outputs(second))
+    torch.testing.assert_close(list(model(second)), list(expected), rtol=0, atol=0)
+
+
+def test_padded_has_static_shapes_and_is_safe_to_capture(torch):
+    decoder = lagfast.torch.Decoder(strides=(8, 16, 32), style="yolov8", bins=2, max_det=7)
+    arrays = [array.contiguous() for level in split(torch.rand(100, 8)) for array in level]
+    torch.library.opcheck(torch.ops.lagfast.padded, (arrays, decoder._options))
+    with torch._subclasses.FakeTensorMode(allow_non_fake_inputs=True):
+        rows, counts = decoder.padded(split(torch.rand(100, 8)))
+    assert (rows.shape, counts.shape, counts.dtype) == ((2, 7, 7), (2,), torch.int32)
+    operators = importlib.import_module("lagfast._inference.operators").SCHEMAS
+    tags = {name: getattr(torch.ops.lagfast, name).default.tags for name in operators}
+    assert [name for name in tags if torch.Tag.cudagraph_unsafe not in tags[name]] == [
+        "box_iou",
+        "padded",
+    ]
+
+
+def test_an_old_pytorch_is_named(torch):
+    result = run_python("import torch; del torch.library.register_fake; import lagfast.torch")
+    assert "ImportError: lagfast.torch needs PyTorch 2.4" in result.stderr
 
 
 def test_the_arguments_are_those_of_the_plain_calls(torch):

@@ -7,11 +7,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import yaml
 from numpy.testing import assert_allclose, assert_array_equal
 
 from lagfast.ultralytics import non_max_suppression
 from support.data import real_file
+from support.exports import lively_model
 from support.peers import ignore_peer_warnings, peer
 from support.writers import put
 
@@ -124,21 +124,6 @@ def test_a_real_export(engine):
     for name, options in (("predict", {}), ("val", {"conf_thres": 0.001, "multi_label": True})):
         [found] = engine.ultralytics.non_max_suppression(data["bus"], iou_thres=0.7, **options)
         assert_allclose(found, data[f"bus_{name}"], atol=1e-3)
-
-
-def lively_model(name, images, folder):
-    """With no weights to load, its statistics come from the images, so that its scores vary."""
-    torch = peer("torch")
-    torch.manual_seed(0)
-    # Two classes, since the stock function's shift by class rounds the boxes of the later ones.
-    config = {**peer("ultralytics.nn.tasks").yaml_model_load(name), "nc": 2}
-    model = peer("ultralytics").YOLO(put(folder / name, yaml.safe_dump(config)))
-    for module in model.model.modules():
-        if isinstance(module, torch.nn.BatchNorm2d):
-            module.momentum = 1.0
-    model.model.train()(torch.tensor(images).flip(3).permute(0, 3, 1, 2) / 255)
-    model.model.eval()
-    return model
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
 """Real models as their makers export them to ONNX. They have no weights, but do detect things."""
 
 import numpy as np
+import yaml
 from PIL import Image
 
 from .peers import peer, yolov5_config
+from .writers import put
 
 
 def photo():
@@ -40,3 +42,26 @@ def export(name, path):
     head.export, head.format = True, "onnx"
     peer("torch").onnx.export(model, (batch(),), path, dynamo=False)
     return model
+
+
+def lively_model(name, images, folder, class_bias=None):
+    """With no weights to load, its statistics come from the images, so that its scores vary."""
+    torch = peer("torch")
+    torch.manual_seed(0)
+    # Two classes, since the stock function's shift by class rounds the boxes of the later ones.
+    config = {**peer("ultralytics.nn.tasks").yaml_model_load(name), "nc": 2}
+    model = peer("ultralytics").YOLO(put(folder / name, yaml.safe_dump(config)))
+    for module in model.model.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.momentum = 1.0
+    model.model.train()(torch.tensor(images).flip(3).permute(0, 3, 1, 2) / 255)
+    head = model.model.eval().model[-1]
+    for branch in [*head.cv3, *getattr(head, "one2one_cv3", [])] if class_bias else []:
+        branch[-1].bias.data.fill_(class_bias)
+    return model
+
+
+def to_float16(path):
+    """With its input and output, as an export with `half=True` has them."""
+    onnx, converter = peer("onnx"), peer("onnxruntime.transformers.float16")
+    onnx.save(converter.convert_float_to_float16(onnx.load(path)), path)

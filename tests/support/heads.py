@@ -11,7 +11,7 @@ def sigmoid(logits):
 
 
 def split_heads(style, seed=0, classes=5, extras=0, images=2, size=(64, 96), bins=None):
-    """For each level, its (B, C, H, W) box, class and extra arrays. YOLOX's objectness is a class."""
+    """For each level, its box, class and extra arrays. YOLOX's classes begin with objectness."""
     rng = np.random.default_rng(seed)
     levels = []
     for stride in STRIDES:

@@ -78,7 +78,8 @@ LAGFAST_FORMULA bool any_reaches(const Stored* values, int64_t count, Rank lowes
   for (; values < last; values += kLanes) {
     LAGFAST_NO_OVERLAP
     LAGFAST_KEEP_LOOP
-    for (int lane = 0; lane < kLanes; ++lane) peaks[lane] = greater(peaks[lane], rank_of(values[lane]));
+    for (int lane = 0; lane < kLanes; ++lane)
+      peaks[lane] = greater(peaks[lane], rank_of(values[lane]));
   }
   return lanes_of<Rank>([&](int lane) { return peaks[lane] >= least; }) != 0;
 }
@@ -90,7 +91,8 @@ LAGFAST_FORMULA uint32_t strided_lanes(const Stored* values, int64_t step, int c
     Rank peaks[4] = {rank_of(values[0]), rank_of(values[step]), rank_of(values[2 * step]),
                      rank_of(values[3 * step])};
     LAGFAST_UNROLL
-    for (int n = 4; n < kLanes; ++n) peaks[n % 4] = greater(peaks[n % 4], rank_of(values[n * step]));
+    for (int n = 4; n < kLanes; ++n)
+      peaks[n % 4] = greater(peaks[n % 4], rank_of(values[n * step]));
     // Written so that a NaN, which hides the values after it, goes on to the exact loop.
     if ((peaks[0] < least) & (peaks[1] < least) & (peaks[2] < least) & (peaks[3] < least)) return 0;
   }
@@ -147,7 +149,9 @@ int open_cells(const View& view, const Stored* data, int channels, float floor, 
     const int group = step == channels ? 16 : count;
     for (int begin = 0; begin < count; begin += group) {
       const int end = lesser(count, begin + group);
-      if (step == channels && !any_reaches(data + begin * step, (end - begin) * step, lowest, least)) continue;
+      if (step == channels &&
+          !any_reaches(data + begin * step, (end - begin) * step, lowest, least))
+        continue;
       for (int i = begin; i < end; ++i) {
         if (any_reaches(data + i * step, channels, lowest, least)) note(i);
       }
@@ -180,12 +184,14 @@ LAGFAST_FORMULA void for_each_class(const View view, const Stored* classes, int 
     for (int first = 0; first < class_count; first += kLanes) {
       const int planes = lesser(kLanes, class_count - first);
       for (int k = 0; k < open.count; ++k) {
-        uint32_t lanes = strided_lanes(classes + first * step + open.cells[k], step, planes, least[k]);
+        uint32_t lanes =
+            strided_lanes(classes + first * step + open.cells[k], step, planes, least[k]);
         for (; lanes; lanes &= lanes - 1) visit(k, first + lowest_lane(lanes));
       }
     }
   } else {
-    // With many open rows, planes are best read as they lie. Next to nothing reaches the highest rank.
+    // With many open rows, planes are best read as they lie. Next to nothing reaches the highest
+    // rank.
     alignas(64) Rank least_by_cell[kScanTile];
     int places[kScanTile];
     const Rank highest = least_rank(view, INFINITY, classes);
@@ -219,13 +225,15 @@ void scan_classes(const Predictions& predictions, const View view, const Stored*
     least[k] = is_as_before ? least[k - 1] : least_rank(view, floor, classes);
   }
   for_each_class(view, classes, format.classes, cells, open, least, [&](int k, int label) {
-    const int64_t place = int64_t{open.cells[k]} * view.cell_step + int64_t{label} * view.channel_step;
+    const int64_t place =
+        int64_t{open.cells[k]} * view.cell_step + int64_t{label} * view.channel_step;
     const float score = class_score(format, value_of(view, classes[place]), open.objectness[k]);
     if (scan_class(scans[k], selection, label, score)) emit(open.cells[k], label, score);
   });
   for (int k = 0; k < open.count; ++k) {
     const RowScan scan = scans[k];
-    if (is_wanted(selection, scan.best_label)) emit(open.cells[k], scan.best_label, scan.best_score);
+    if (is_wanted(selection, scan.best_label))
+      emit(open.cells[k], scan.best_label, scan.best_score);
   }
 }
 

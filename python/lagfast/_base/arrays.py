@@ -69,7 +69,7 @@ def to_host(name: str, value: Array) -> Array:
 
 
 def numpy_views(arrays: list[Array]) -> list[Array] | None:
-    """NumPy arrays as they are, or plain CPU tensors as NumPy's. None if that takes any more work."""
+    """NumPy arrays as they are, or plain CPU tensors as NumPy's. None if that takes more work."""
     if type(arrays[0]) is np.ndarray:
         return arrays
     if not is_tensor(arrays[0]) or arrays[0].is_cuda:

@@ -30,11 +30,11 @@ class Decoder:
         style: "yolov3", "yolov4", "yolov5" (also YOLOR's), "yolov7", "yolov8" (also YOLO11's),
             "yolo26" or "yolox". A level is one array, or a tuple of box, class and extra arrays.
         layout: "yolov5" or "yolov7" for (B, N, 5 + classes + nm); "yolov8" for
-            (B, 4 + classes + nm, N); "end-to-end" for (B, N, 6) detections, which are only filtered.
+            (B, 4 + classes + nm, N); "end-to-end" for (B, N, 6) rows, which are only filtered.
         scale_xy: YOLOv4's `scale_x_y`: one number, or one for each level.
         bins: For each side of a box. It is 16 for "yolov8", and 1 for "yolo26".
         nm: How many of the last channels are extras, such as mask coefficients, which pass through.
-        rotated: The last channel is an angle. A detection is cx, cy, w, h, degrees, score and class.
+        rotated: The last channel is an angle. Detections are cx, cy, w, h, degrees, score, class.
         activated: The sigmoid has been applied wherever the style has one.
         channels_last: Heads are (B, H, W, C), and "yolov8" rows are (B, N, C).
         quantization: `(scale, zero_point)` of int8 or uint8 outputs, or a list with one for each.

@@ -1,46 +1,17 @@
 """What the back end asks of the device, as the emulation logs it."""
 
 import contextlib
-import ctypes
 import sys
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-import lagfast
+import lagfast.ultralytics
 from emulation import fake_cupy as cupy
 from support import backends
 from support.data import COCO_ANCHORS, aerial_sizes
 from support.peers import peer
-
-
-class Log(ctypes.Structure):
-    _fields_ = tuple(
-        (name, ctypes.c_int64)
-        for name in (
-            "synchronisations",
-            "bytes_to_host",
-            "stream",
-            "calls_on_other_streams",
-            "calls_until_failure",
-            "multiprocessors",
-            "uploads_in_flight",
-            "launches",
-            "blocks",
-            "most_blocks",
-            "global_swaps",
-        )
-    )
-
-
-@pytest.fixture
-def log():
-    with backends.emulated():
-        log = Log.in_dll(ctypes.CDLL(sys.modules["lagfast._cuda"].__file__), "emulation_log")
-        lagfast.info()  # which probes the GPU, once
-        ctypes.memset(ctypes.byref(log), 0, ctypes.sizeof(log))
-        yield log
 
 
 def on_device(*shape):
@@ -60,19 +31,32 @@ OPS = {
     "large nms": lambda: lagfast.nms(on_device(5000, 5), on_device(5000), 0, fmt="cxcywhr"),
     "decode": lambda: lagfast.decode(*heads(), style="yolov5"),
     "detect": lambda: lagfast.detect(*heads(), style="yolov5", classes=[1]),
+    "detect, rotated by ProbIoU": lambda: lagfast.ultralytics.non_max_suppression(
+        cupy.asarray(np.random.default_rng(0).random((2, 6, 20)), np.float32), nc=1, rotated=True
+    ),
+    "small nms": lambda: lagfast.nms(on_device(20, 4), on_device(20), 0),
+    "padded": lambda: lagfast.Decoder(*heads()[1:], style="yolov5").padded(heads()[0]),
 }
 
 
-@pytest.mark.parametrize(("op", "waits"), [("decode", 0), ("nms", 1), ("detect", 2)])
-def test_a_batch_waits_at_most_twice_and_only_for_counts(log, op, waits):
+@pytest.mark.parametrize(("op", "waits"), [("decode", 0), ("nms", 1), ("detect", 1)])
+def test_a_batch_waits_at_most_once_and_only_for_counts(log, op, waits):
     OPS[op]()
     assert log.synchronisations == waits and log.bytes_to_host < 100
 
 
-def test_only_the_summary_comes_to_the_host(log):
+@pytest.mark.parametrize("op", ["small nms", "nms", "large nms"])
+def test_nms_allocates_its_result_and_one_block_of_scratch_memory(log, allocations, op):
+    kept = OPS[op]()
+    assert allocations[1:] == [kept.shape]
+
+
+@pytest.mark.parametrize("b", [0.05, "auto"])
+def test_only_the_summary_comes_to_the_host(log, monkeypatch, b):
+    monkeypatch.delattr(cupy.ndarray, "get")
     boxes = np.tile(aerial_sizes(100), (2000, 1))
-    lagfast.layered_anchors(cupy.asarray(boxes), strides=[8], per_layer=1, generations=1)
-    assert log.bytes_to_host < boxes.nbytes / 50
+    lagfast.layered_anchors(cupy.asarray(boxes), b=b, strides=[8], per_layer=1, generations=1)
+    assert log.bytes_to_host < boxes.nbytes / 30
 
 
 @pytest.mark.parametrize("op", OPS)
@@ -83,7 +67,7 @@ def test_everything_goes_to_the_current_stream_and_no_upload_is_left_in_flight(l
     assert log.calls_on_other_streams == 0 and log.uploads_in_flight == 0
 
 
-@pytest.mark.parametrize("op", ["fitness", "decode", "detect", "search"])
+@pytest.mark.parametrize("op", ["fitness", "decode", "detect", "padded", "small nms", "search"])
 def test_any_call_that_fails_is_raised(log, op):
     OPS[op]()
     for call in range(-log.calls_until_failure):

@@ -1,6 +1,8 @@
 """PyTorch's CUDA tensors, which only a real GPU can give."""
 
+import importlib
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -8,7 +10,7 @@ import lagfast
 from lagfast._base import gpu
 from support import backends
 from support.data import COCO_ANCHORS
-from support.peers import peer
+from support.peers import ignore_peer_warnings, peer
 
 MODEL = {"anchors": COCO_ANCHORS, "strides": (8, 16, 32), "style": "yolov5"}
 
@@ -69,3 +71,68 @@ def test_the_operators_on_cuda_tensors(torch):
     torch.library.opcheck(torch.ops.lagfast.nms, (boxes, scores, 0.3, "cxcywhr"))
     kept = lagfast.torch.nms(boxes, scores, 0.3, fmt="cxcywhr")
     assert torch.equal(kept.cpu(), lagfast.nms(boxes.cpu(), scores.cpu(), 0.3, fmt="cxcywhr"))
+
+
+def small_model(torch, device):
+    """Images to three raw heads. Its arithmetic is exact, so it is the same on each device."""
+
+    def heads(images):
+        return [images[:, :, ::step, ::step].contiguous() * 2 - 1 for step in (1, 2, 4)]
+
+    return heads, [torch.randint(-99, 99, (2, 24, 16, 16), device=device) / 64 for _ in range(4)]
+
+
+def assert_as_on_the_cpu(torch, found, heads):
+    expected = lagfast.Decoder(**MODEL).padded([head.cpu() for head in heads])
+    assert expected[1].min() > 0
+    torch.testing.assert_close([part.cpu() for part in found], list(expected), rtol=0, atol=0)
+
+
+def test_threads_on_their_own_streams_share_a_decoder(torch):
+    decoder, (model, batches) = lagfast.Decoder(**MODEL), small_model(torch, "cuda")
+    torch.cuda.synchronize()
+
+    def work(images):
+        with torch.cuda.stream(torch.cuda.Stream()):
+            results = [decoder.padded(model(images)) for _ in range(50)]
+            [kept, _] = decoder(model(images))
+            assert torch.equal(kept, results[0][0][0, : len(kept)])
+            for found in results:
+                assert_as_on_the_cpu(torch, found, model(images))
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, batches))
+
+
+def test_pytorch_captures_a_model_with_padded(torch):
+    decoder, (model, batches) = lagfast.Decoder(**MODEL), small_model(torch, "cuda")
+    buffer, graph = batches[0].clone(), torch.cuda.CUDAGraph()
+    decoder.padded(model(buffer))
+    with torch.cuda.graph(graph):
+        found = decoder.padded(model(buffer))
+    for images in batches:
+        buffer.copy_(images)
+        graph.replay()
+        assert_as_on_the_cpu(torch, found, model(images))
+
+
+@ignore_peer_warnings
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_a_model_compiles_with_reduced_overhead(request, device):
+    torch = request.getfixturevalue("torch") if device == "cuda" else peer("torch")
+    operators = importlib.import_module("lagfast.torch")
+    decoder, (model, batches) = operators.Decoder(**MODEL), small_model(torch, device)
+    anchors = torch.tensor(
+        COCO_ANCHORS, device=device
+    )  # a model's buffer, which the host must read
+
+    def decode(images):
+        return operators.decode(model(images), anchors, (8, 16, 32), style="yolov5") + 0
+
+    options = {"mode": "reduce-overhead", "fullgraph": True}
+    padded = torch.compile(lambda images: decoder.padded(model(images)), **options)
+    decoded = torch.compile(decode, **options)
+    for images in batches:
+        assert_as_on_the_cpu(torch, padded(images), model(images))
+    for images in batches:
+        assert torch.equal(decoded(images), decode(images))

@@ -79,22 +79,25 @@ const uint64_t* warp_exchange(uint64_t value);
 }  // namespace emulation
 
 extern "C" __attribute__((visibility("default"))) emulation::Log emulation_log;
-// Runs the captured graph. With `forget`, it is the last time.
-extern "C" __attribute__((visibility("default"))) int emulation_replay(int forget);
+// Run the captured graph, and return how many of its steps failed; and empty it.
+extern "C" __attribute__((visibility("default"))) int emulation_replay();
+extern "C" __attribute__((visibility("default"))) void emulation_forget();
 
 template <class... Parameters, class... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
                                Arguments&&... arguments) {
   static_assert((sizeof(Parameters) + ... + 0) <= 4096 - 8 * sizeof...(Parameters));
-  return emulation::enqueue([grid = *config, kernel, copies = std::tuple<Parameters...>(arguments...)] {
-    return emulation::run_grid(grid, [&] { std::apply(kernel, copies); });
-  });
+  return emulation::enqueue(
+      [grid = *config, kernel, copies = std::tuple<Parameters...>(arguments...)] {
+        return emulation::run_grid(grid, [&] { std::apply(kernel, copies); });
+      });
 }
 
 inline cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                                    cudaStream_t stream) {
   if (emulation_log.capturing) return cudaErrorStreamCaptureUnsupported;
-  (kind == cudaMemcpyDeviceToHost ? emulation_log.bytes_to_host : emulation_log.bytes_to_device) += bytes;
+  (kind == cudaMemcpyDeviceToHost ? emulation_log.bytes_to_host : emulation_log.bytes_to_device) +=
+      bytes;
   if (kind == cudaMemcpyHostToDevice) emulation::begin_upload(from, bytes);
   std::memcpy(to, from, bytes);
   return emulation::call(stream);

@@ -1,0 +1,13 @@
+# A project of its own, which uses the installed package. docs/cpp.md has the commands.
+cmake_minimum_required(VERSION 3.24)
+project(lagfast_example LANGUAGES CXX)
+
+find_package(lagfast REQUIRED)
+
+add_executable(detect detect.cpp)
+target_link_libraries(detect PRIVATE lagfast::lagfast)
+
+if(TARGET lagfast::cuda)
+  add_executable(detect_on_gpu detect_on_gpu.cpp)
+  target_link_libraries(detect_on_gpu PRIVATE lagfast::lagfast lagfast::cuda CUDA::cudart_static)
+endif()
