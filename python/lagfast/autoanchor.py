@@ -87,7 +87,7 @@ def check_anchors(
         return [stored[j] for j in settings.fine_to_coarse]
 
     if method == "lag":
-        found = propose(method, sizes, settings, current=before, as_held=as_held)
+        found = propose(method, sizes, settings, current=before, as_held=as_held, all_new=force)
     else:
         found = as_held(_classic(sizes, settings))
     found = as_written("yolov5", found)

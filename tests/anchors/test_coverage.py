@@ -88,8 +88,13 @@ def test_a_stock_model_gets_anchors_for_all(mix, strides, least):
     assert_nothing_is_lost(sizes, numbers, STOCK[strides], pixels_of(model), strides)
 
 
-def test_one_missing_anchor_costs_only_one():
-    sizes, numbers = classes_of([(5000, 30, 30), (80, 300, 6)])
+@pytest.mark.parametrize(
+    "mix",
+    [[(5000, 30, 30), (80, 300, 6)], [(50, 30, 30), (50, 99, 99), (900, 300, 6)]],
+    ids=["most boxes are served", "most classes are served"],
+)
+def test_one_missing_anchor_costs_only_one(mix):
+    sizes, numbers = classes_of(mix, spread=0.2)
     model = model_with(COCO_ANCHORS)
     check_anchors(dataset_of(sizes, numbers), model)
     old, new = (

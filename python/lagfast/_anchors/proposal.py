@@ -54,31 +54,25 @@ def propose(
     *,
     current: Report | None = None,
     as_held: Callable[[Layers], Layers] = list,
+    all_new: bool = False,
 ) -> Layers:
     """New anchors, fine to coarse.
 
     Args:
         current: The anchors that they would replace.
         as_held: Gives layers, fine to coarse, as their target will hold them, such as rounded.
+        all_new: Prefer the search's anchors, even if the current ones lack only one.
     """
     found = search(method, sizes, settings, generations, seed)
-    if method == "lag" and settings.is_auto and generations:
-        return _losing_nothing(found, sizes, settings, current, as_held)
-    return as_held(found)
+    if not (method == "lag" and settings.is_auto and generations):
+        return as_held(found)
 
-
-def _losing_nothing(
-    found: Layers,
-    sizes: Sizes,
-    settings: Settings,
-    current: Report | None,
-    as_held: Callable[[Layers], Layers],
-) -> Layers:
     stock = stock_anchors(settings.strides) or stock_anchors(defaults.STRIDES)
     assert stock
     replaced = current.fine_to_coarse if current else stock
     # Anchors that serve all but a few classes are worth more than a closer fit: see accuracy.md.
-    starts = [replaced, found] if current and lack_only_an_anchor(current) else [found, replaced]
+    keeps_most = current and lack_only_an_anchor(current) and not all_new
+    starts = [replaced, found] if keeps_most else [found, replaced]
     starts += [stock] if current else []
     starts = [start for start in starts if _counts(start) == _counts(found)]
 

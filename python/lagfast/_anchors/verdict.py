@@ -35,8 +35,10 @@ def why_they_serve(current: Report) -> str | None:
 
 
 def lack_only_an_anchor(current: Report) -> bool:
-    """Whether these anchors would serve, but for a class that they do not match."""
-    return bool(_unmatched(current) and _why_most_are_served(current))
+    """Whether these anchors serve most boxes or most classes, but leave a class unmatched."""
+    served = [own.bpr > GOOD_RECALL for own in current.classes.values() if own.bpr is not None]
+    most_classes = 2 * sum(served) > len(served)
+    return bool(_unmatched(current) and (most_classes or _why_most_are_served(current)))
 
 
 def decide(current: Report | None, new: Report) -> Verdict:
@@ -61,7 +63,7 @@ def decide(current: Report | None, new: Report) -> Verdict:
         gainers = [name for name in before if after.get(name, 0) < before[name]]
         gain = f"New anchors match more of these classes: {_changes(gainers, current, new)}."
         return Verdict(True, [f"{recalls}.", gain])
-    if lack_only_an_anchor(current):
+    if _why_most_are_served(current):
         return Verdict(
             False, [f"{recalls}.", "New anchors do not help the classes that are missed."]
         )
