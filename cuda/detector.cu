@@ -37,7 +37,10 @@ void Detector::launch(const Context& context, const Predictions& predictions, Pa
   }
   // Held through the launches, so that two threads on one stream do not interleave theirs.
   const std::lock_guard lock(mutex_);
-  Memory& memory = memories_[{context.device, context.stream}];
+  // One handle stands for another stream in each thread.
+  const bool is_per_thread = queue.stream() == cudaStreamPerThread;
+  const auto thread = is_per_thread ? std::this_thread::get_id() : std::thread::id();
+  Memory& memory = memories_[{context.device, context.stream, thread}];
   if (bytes > memory.bytes) {
     const size_t larger = std::max(bytes, 2 * memory.bytes);
     memory.blocks.push_back(context.allocate(larger, context.stream));

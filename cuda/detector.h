@@ -4,6 +4,8 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <thread>
+#include <tuple>
 #include <vector>
 
 #include "decoder/description.h"
@@ -48,7 +50,7 @@ class Detector {
 
   bool reused_;
   std::mutex mutex_;
-  std::map<std::pair<int, uintptr_t>, Memory> memories_;  // by device and stream
+  std::map<std::tuple<int, uintptr_t, std::thread::id>, Memory> memories_;  // by device and stream
 };
 
 // It cannot refuse heads that have had their sigmoid, since it would have to wait to find out.

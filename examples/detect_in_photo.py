@@ -13,6 +13,8 @@ from PIL import Image, ImageOps
 import lagfast
 from photos import open_photo, show
 
+GREY = (114, 114, 114)
+
 
 class OnnxDetector:
     def __init__(self, path: str) -> None:
@@ -25,7 +27,9 @@ class OnnxDetector:
         self.decoder, self.rotated = lagfast.Decoder(**options), options["rotated"]
 
     def __call__(self, photo: Image.Image) -> np.ndarray:
-        [found] = self.decoder(self.run(ImageOps.pad(photo, self.size, color=(114, 114, 114))))
+        resized, canvas = ImageOps.contain(photo, self.size), Image.new("RGB", self.size, GREY)
+        canvas.paste(resized, tuple(np.subtract(self.size, resized.size) // 2))
+        [found] = self.decoder(self.run(canvas))
         fmt = "cxcywhr" if self.rotated else "xyxy"
         return lagfast.to_image(found, self.size, photo.size, fmt=fmt)
 

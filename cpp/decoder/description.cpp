@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iterator>
-#include <numeric>
+#include <map>
 
 #include "support/arguments.h"
 
@@ -113,31 +112,29 @@ std::vector<Size> checked_anchors(const DecoderOptions& options) {
 }
 
 // Anchors for specks are small too, but they still grow from level to level. Divided by their
-// strides, the levels overlap.
+// strides, the levels overlap, the coarsest are far shorter than a stride, and few are whole.
 bool anchors_look_divided(const DecoderOptions& options) {
-  struct Sides {
-    double least = INFINITY, most = 0, mean = 0;
+  struct Sizes {
+    double least_area = INFINITY, most_area = 0, mean_length = 0;
   };
-  const auto sides_of = [&](size_t level) {
-    Sides sides;
-    for (const auto& [w, h] : options.anchors[level]) {
-      const double side = std::sqrt(w * h);
-      sides = {std::min(sides.least, side), std::max(sides.most, side),
-               sides.mean + side / static_cast<double>(options.anchors[level].size())};
+  std::map<double, Sizes> by_stride;
+  bool are_whole = true;
+  for (size_t j = 0; j < options.anchors.size(); ++j) {
+    Sizes level;
+    for (const auto& [w, h] : options.anchors[j]) {
+      level = {std::min(level.least_area, w * h), std::max(level.most_area, w * h),
+               level.mean_length + std::max(w, h) / static_cast<double>(options.anchors[j].size())};
+      are_whole &= w == std::floor(w) && h == std::floor(h);
     }
-    return sides;
-  };
-  const std::vector<double>& strides = options.strides;
-  const auto [finest, coarsest] = std::minmax_element(strides.begin(), strides.end());
-  const Sides fine = sides_of(finest - strides.begin()),
-              coarse = sides_of(coarsest - strides.begin());
-  if (*finest == *coarsest || coarse.mean >= *coarsest / 2 || fine.mean >= 12) return false;
-  for (size_t a = 0; a < strides.size(); ++a) {
-    for (size_t b = 0; b < strides.size(); ++b) {
-      if (strides[a] < strides[b] && sides_of(a).most > sides_of(b).least) return true;
-    }
+    by_stride[options.strides[j]] = level;
   }
-  return fine.least < 1;
+  const auto& [coarsest, top] = *by_stride.rbegin();
+  if (are_whole || by_stride.size() == 1 || top.mean_length >= coarsest / 2) return false;
+  const auto overlap = [](const auto& finer, const auto& coarser) {
+    return finer.second.most_area > coarser.second.least_area;
+  };
+  return by_stride.begin()->second.least_area < 1 ||
+         std::adjacent_find(by_stride.begin(), by_stride.end(), overlap) != by_stride.end();
 }
 
 std::vector<uint32_t> class_bits(const std::vector<int64_t>& classes) {

@@ -36,19 +36,20 @@ enum class Sign {
   // If the array's lines are read as end-to-end detections:
   whole_class,
   scored,
+  scored_as_zero,
   falling,
   not_detections,
 };
 
-// A count of probes for each sign, in a byte of its own, so that votes can be added.
+// A count of probes for each sign, in six bits of its own, so that votes can be added.
 using Votes = uint64_t;
 
 LAGFAST_FORMULA Votes vote(Sign sign, bool is_seen) {
-  return Votes{is_seen} << 8 * static_cast<int>(sign);
+  return Votes{is_seen} << 6 * static_cast<int>(sign);
 }
 
 LAGFAST_FORMULA int count_of(Votes votes, Sign sign) {
-  return static_cast<int>(votes >> 8 * static_cast<int>(sign) & 0xFF);
+  return static_cast<int>(votes >> 6 * static_cast<int>(sign) & 63);
 }
 
 // The first few, which are the best of sorted detections, and then evenly to the end.
@@ -56,14 +57,17 @@ LAGFAST_FORMULA int probed(int probe, int length) {
   return probe < 4 ? probe : static_cast<int>(int64_t{probe} * (length - 1) / (kProbes - 1));
 }
 
-// If rows and channels are swapped, the first two rows hold every centre, and the fifth has scores.
+// If rows and channels are swapped, four rows hold nothing but boxes, and the fifth has scores.
+// Boxes in pixels then give scores above 1, so this need only tell shares of the image.
 LAGFAST_FORMULA Votes probe_axes(const Level& level, int width, int image, int probe) {
   if (width < 128 || width <= level.cells || level.cells < 5) return 0;
   const auto at = [&](int cell) {
     return stored(level.boxes, {&level, image, 0, cell}, probed(probe, width));
   };
-  return vote(Sign::transposed,
-              at(0) > 0.02f && at(1) > 0.02f && at(4) < 0.1f * lesser(at(0), at(1)));
+  const float nearer = lesser(at(0), at(1)), score = at(4);
+  const bool is_box = nearer > 0.02f && greater(at(0), at(1)) < 1.5f && lesser(at(2), at(3)) > 0;
+  const bool is_padding = score == 0 && level.boxes.type == DataType::float32;
+  return vote(Sign::transposed, is_box && score < 0.1f * nearer && !is_padding);
 }
 
 // End-to-end rows are sorted by score, and their sixth number is whole.
@@ -72,15 +76,24 @@ LAGFAST_FORMULA Votes probe_lines(const View& view, int lines, int width, int im
   const auto at = [&](int nth, int column) {
     return value_at(view, image * view.image_step + int64_t{probed(nth, lines)} * width + column);
   };
-  const float label = at(probe, 5);
-  if (!(label >= 0 && label == floorf(label))) return 0;
+  const auto is_whole = [&](int column) { return at(probe, column) == floorf(at(probe, column)); };
+  if (!is_whole(5)) return 0;
   const float score = at(probe, 4), next = at(lesser(probe + 1, kProbes - 1), 4);
+  // Seven numbers are a rotated box, which has no corners. An angle or a mask is not whole.
   const bool is_inverted = at(probe, 2) < at(probe, 0) || at(probe, 3) < at(probe, 1);
-  const bool has_no_angle = width == 7 && at(probe, 6) == floorf(at(probe, 6));
-  const bool is_wrong_box = probe < 4 && score > 0.01f && (width == 7 ? has_no_angle : is_inverted);
+  const bool is_unlike = (width != 7 && is_inverted) || (width > 6 && is_whole(6));
   return vote(Sign::whole_class, true) + vote(Sign::scored, score > 0) +
+         vote(Sign::scored_as_zero, score > 0 && at(probe, 5) == 0) +
          vote(Sign::falling, next < score) +
-         vote(Sign::not_detections, next > score || is_wrong_box);
+         vote(Sign::not_detections, next > score || (probe < 4 && score > 0.01f && is_unlike));
+}
+
+// A few sorted rows of class 1, padded with zeros, may as well be YOLOv5's with one class.
+LAGFAST_FORMULA bool are_detections(Votes votes, int width) {
+  const bool is_telling = count_of(votes, Sign::scored) >= kProbes / 2 ||
+                          (width == 6 && count_of(votes, Sign::scored_as_zero) > 0);
+  return is_telling && count_of(votes, Sign::whole_class) == kProbes &&
+         count_of(votes, Sign::falling) > 0 && count_of(votes, Sign::not_detections) == 0;
 }
 
 // YOLOX's offsets and logarithms are all small, and unlike shares of the image they go below 0.
@@ -122,11 +135,7 @@ LAGFAST_FORMULA Fault fault_of(const Predictions& predictions, Votes votes, cons
   if (format.logits) return Fault::none;
   const bool is_final = format.coding == Coding::detections;
   const int line_width = level.boxes.channel_step > 1 ? level.cells : channels(format);
-  if (!is_final && format.extras == 0 && line_width <= 7 &&
-      count_of(votes, Sign::whole_class) == kProbes && count_of(votes, Sign::scored) >= 3 &&
-      count_of(votes, Sign::falling) > 0 && count_of(votes, Sign::not_detections) == 0) {
-    return Fault::end_to_end;
-  }
+  if (!is_final && are_detections(votes, line_width)) return Fault::end_to_end;
   if (count_of(votes, Sign::transposed) >= kProbes / 2) return Fault::transposed;
   if (high_score || count_of(votes, Sign::negative_score) > 0) return Fault::out_of_range;
 
@@ -136,7 +145,7 @@ LAGFAST_FORMULA Fault fault_of(const Predictions& predictions, Votes votes, cons
     if (best) {
       const float w = best[2] - best[0], h = best[3] - best[1];
       votes += probe_box({best[0] + w / 2, best[1] + h / 2, w, h, 0});
-      outgrows_the_image = greater(w, h) > 1.5f;
+      outgrows_the_image = greater(w, h) > 1.5f && lesser(w, h) > 1;
     }
     const bool are_shares = count_of(votes, Sign::negative_box) == 0 && !outgrows_the_image;
     if (count_of(votes, Sign::in_pixels) == 0 && !are_shares) return Fault::undecoded;

@@ -39,6 +39,7 @@ def test_a_stock_export_gives_its_makers_boxes(tmp_path, name, nms):
 def test_every_layout_gives_the_boxes_of_ultralytics_predictor(tmp_path, monkeypatch, name):
     peer("onnx"), peer("onnxruntime")
     monkeypatch.syspath_prepend(EXAMPLES)
+    monkeypatch.chdir(tmp_path)  # where ultralytics writes its export
     # It needs a border, but no resampling, which the two libraries do differently.
     photo = exports.photo().crop((0, 0, 160, 96))
     model = exports.lively_model(

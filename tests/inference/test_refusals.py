@@ -70,6 +70,8 @@ MISTAKES = {
     "YOLOv5 as YOLOv8": (yolov5_rows, V8, {"layout": "yolov5"}),
     "YOLOv5 as end-to-end": (yolov5_rows, FINAL, {"layout": "yolov5"}),
     **{f"end-to-end, class {n}": (lambda n=n: final_rows(n), {}, FINAL) for n in (0, 1, 7)},
+    "end-to-end, one row": (lambda: final_rows(0) * (np.arange(300) < 1)[:, None], {}, FINAL),
+    "end-to-end, masks": (lambda: np.dstack([final_rows(0), final_rows(0)[..., :4]]), {}, FINAL),
     "end-to-end as YOLOv8": (lambda: final_rows(0), V8, FINAL),
     "end-to-end, rotated": (lambda: final_rows(1, True), {}, {**FINAL, "rotated": True}),
     "an angle": (lambda: exported(rotated=True), V8, {**V8, "rotated": True}),
@@ -156,8 +158,16 @@ def test_anchors_in_strides_are_refused(levels):
     lagfast.Decoder(levels, strides, style="yolov5")
 
 
-def test_tiny_anchors_in_pixels_pass():
-    specks = [[2, 2, 2, 3, 3, 3], [3, 5, 5, 4, 4, 6], [7, 5, 6, 8, 12, 9]]
+@pytest.mark.parametrize(
+    "specks",
+    [
+        [[2, 2, 2.5, 3, 3, 3], [3, 5, 5, 4, 4, 6], [7, 5, 6, 8, 12, 9]],
+        [[4, 4, 6, 6, 9, 9], [8, 8, 11, 11, 13, 13], [12, 12, 15, 15, 12, 9]],
+        [[2.5, 25, 8, 8, 21, 3], [26, 2.5, 2, 30, 2.5, 25], [2, 44, 2, 50, 12, 9]],
+    ],
+    ids=["growing", "whole", "thin"],
+)
+def test_tiny_anchors_in_pixels_pass(specks):
     head = np.zeros((1, 18, 4, 4), np.float32)
     rows = lagfast.decode(
         [head, head[..., :2, :2], head[..., :1, :1]], specks, STRIDES, style="yolov5"
@@ -169,7 +179,17 @@ def one_class(rows):
     return np.concatenate([rows[..., :5], np.ones_like(rows[..., :1])], axis=2)
 
 
+def padded_with(value, rows, length=1500):
+    rows = np.float32(rows)
+    return np.pad(rows, ((0, length - len(rows)), (0, 0)), constant_values=value)[None]
+
+
+WHOLE_BODIES = [[50, 50, 90, 90, 0.9, 0, *[60] * 399]] * 4
+SORTED = [[50, 50, 80, 80, 0.9, 1], [52, 52, 80, 80, 0.8, 1], [100, 90, 120, 150, 0.7, 1]]
 ODD = {
+    "wide and padded": (lambda: padded_with(0, WHOLE_BODIES, 300), FINAL, 4),
+    "padded with -1": (lambda: padded_with(-1, SORTED), FINAL, 3),
+    "sorted and padded": (lambda: padded_with(0, SORTED), {}, 2),
     "no objects": (lambda: exported() * np.c_[[1] * 4 + [1e-3] * 6].astype("f4"), V8, 0),
     "all zeros": (lambda: np.zeros((1, 8400, 85), np.float32), {}, 0),
     "shares": (lambda: as_shares(exported()), V8, 6),

@@ -50,6 +50,7 @@ def test_tensors_and_no_detections():
     [
         ({"fmt": "xyxyxyxy"}, "8 numbers"),
         ({"fmt": "cxcywhr", "resize": "stretch"}, "no rectangle"),
+        ({"input_size": 1}, "shares"),
         ({"resize": "crop"}, "resize"),
         ({"image_size": (480, 640, 3)}, "image_size"),
     ],

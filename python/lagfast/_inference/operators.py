@@ -138,10 +138,9 @@ class _Shapes:
 def _channels(heads: list[Any], options: dict[str, Any]) -> list[Any]:
     """For each anchor, in each array of the first level."""
     level = heads[: max(len(heads) // len(options["strides"]), 1)]
-    if heads[0].ndim != 4:
-        return [head.shape[-1] for head in level]
-    anchors = np.prod(np.shape(options["anchors"][0])) // 2 if options.get("anchors") else 1
-    return [head.shape[3 if options.get("channels_last") else 1] // int(anchors) for head in level]
+    anchors = int(np.prod(np.shape(options["anchors"][0]))) // 2 if options.get("anchors") else 1
+    axis = 3 if options.get("channels_last") else 1
+    return [head.shape[axis] // anchors if head.ndim == 4 else head.shape[-1] for head in level]
 
 
 def _columns(outputs: list[Any], options: dict[str, Any]) -> Any:

@@ -40,6 +40,8 @@ def to_image(
     """
     inner = np.array(checks.width_and_height("image_size", image_size, MAX_SCENE_SIDE))
     outer = checks.width_and_height("input_size", input_size, MAX_SCENE_SIDE)
+    if min(outer) == 1:
+        raise ValueError("input_size is in pixels: multiply boxes that are shares by it first")
     rule = checks.choice("resize", resize, (*RESIZE_RULES, TOP_LEFT))
     [factors] = image_scales(inner[None], outer, "letterbox" if rule == TOP_LEFT else rule)
     resized = np.maximum(np.round(inner * factors), 1)  # in whole pixels

@@ -1,5 +1,7 @@
 """`Decoder.padded` never stops for the host, so a graph can capture it."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -82,10 +84,18 @@ def test_a_graph_replays_on_other_data(gpu, model):
 
 def test_each_stream_has_its_own_scratch_memory(log, allocations):
     decoder, given = lagfast.Decoder(layout="yolov5"), fake_cupy.asarray(rows(0)[0])
-    for stream in (1, 2, 1, 2):
+    for stream in (8, 16, 8, 16):
         with fake_cupy.Stream(stream):
             decoder.padded(given)
     assert len(allocations) == 4 * 2 + 2
+
+
+def test_the_per_thread_stream_has_scratch_memory_for_each_thread(log, allocations):
+    decoder, given = lagfast.Decoder(layout="yolov5"), fake_cupy.asarray(rows(0)[0])
+    with fake_cupy.Stream(2), ThreadPoolExecutor(1) as pool:
+        decoder.padded(given)
+        pool.submit(decoder.padded, given).result()
+    assert len(allocations) == 2 * 2 + 2
 
 
 @pytest.mark.parametrize("multi_label", [False, True])

@@ -36,6 +36,7 @@ enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
 enum cudaDeviceAttr { cudaDevAttrMultiProcessorCount, cudaDevAttrMaxSharedMemoryPerBlockOptin };
 enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize };
 using cudaStream_t = struct CUstream_st*;
+#define cudaStreamPerThread reinterpret_cast<cudaStream_t>(2)
 
 struct cudaLaunchConfig_t {
   dim3 gridDim, blockDim;
