@@ -3,6 +3,7 @@ from collections import Counter
 import pytest
 from hypothesis import HealthCheck, settings
 
+from lagfast._cli import main
 from support import backends
 
 # The back-end fixture only selects; sharing it among a test's examples is safe.
@@ -37,3 +38,15 @@ def pytest_terminal_summary(terminalreporter):
     reasons = Counter(report.longrepr[2].removeprefix("Skipped: ") for report in skipped)
     for reason, count in reasons.most_common():
         terminalreporter.line(f"{count} skipped: {reason}")
+
+
+@pytest.fixture
+def run(capsys):
+    def command(*words):
+        try:
+            status = main([str(word) for word in words])
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return command

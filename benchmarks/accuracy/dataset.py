@@ -11,8 +11,7 @@ import yaml
 from numpy.typing import NDArray
 
 import lagfast
-from lagfast._datasets.folders import Folders
-from lagfast._datasets.images import NamedImages
+from lagfast._training_set import scenes
 
 
 @dataclass
@@ -34,17 +33,7 @@ def stage(path: Path, folder: Path) -> tuple[Split, Split]:
 
 
 def image_paths(labels: lagfast.Labels) -> list[Path]:
-    folders, paths = Folders(), []
-    shared = [NamedImages(folders, place) for place in labels.read]
-    for file in labels.files:
-        if labels.format in ("coco", "csv"):
-            found = next(filter(None, (finder.path_of(file) for finder in shared)), None)
-        else:
-            found = NamedImages(folders, file).path_of(f"{Path(file).stem}.jpg")
-        if found is None:
-            raise SystemExit(f"found no image for {file}")
-        paths.append(Path(found))
-    return paths
+    return [Path(path) for path in scenes.image_paths(labels, range(len(labels.files)))]
 
 
 def _copy(labels: lagfast.Labels, names: list[str], folder: Path, split: str) -> Split:

@@ -15,6 +15,7 @@ from ._inference.detect import decode, detect, non_max_suppression
 from ._inference.merge import merge_tiles
 from ._inference.to_image import to_image
 from ._info import info
+from ._training_set.plan import Option, Plan, plan
 
 __version__ = "0.2.0"
 
@@ -24,6 +25,8 @@ __all__ = [
     "FileContentError",
     "Labels",
     "LayerReport",
+    "Option",
+    "Plan",
     "Report",
     "Settings",
     "SizeReport",
@@ -40,6 +43,7 @@ __all__ = [
     "merge_tiles",
     "nms",
     "non_max_suppression",
+    "plan",
     "ratio_kmeans",
     "tile_windows",
     "to_image",

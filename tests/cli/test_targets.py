@@ -137,6 +137,5 @@ def test_the_advice_for_a_large_scene_mends_it(result, tmp_path):
     [advice] = [
         r for r in result("anchors", path, "--img", 640)["verdict"]["reasons"] if "--tile" in r
     ]
-    assert advice.endswith("(--tile 640), or at --img-size 800.")
-    for flags in (["--tile", 640], ["--img-size", 800]):
-        assert "too small" not in str(result("anchors", path, *flags)["verdict"])
+    assert advice.endswith("recommends --tile 640 --scale 1.")
+    assert "too small" not in str(result("anchors", path, "--tile", 640, "--scale", 1)["verdict"])

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from lagfast._cli import commands
+from lagfast._cli import dataset
 from support import configs
 from support.data import classes_of
 from support.writers import put
@@ -33,13 +33,13 @@ def config(tmp_path):
 
 
 def edit_during_the_read(monkeypatch, path, old, new):
-    load = commands.load_labels
+    load = dataset.load_labels
 
     def load_and_edit(*arguments, **options):
         path.write_text(path.read_text().replace(old, new))
         return load(*arguments, **options)
 
-    monkeypatch.setattr(commands, "load_labels", load_and_edit)
+    monkeypatch.setattr(dataset, "load_labels", load_and_edit)
 
 
 def test_a_verdict_to_keep_leaves_the_file_unless_forced(write, config):

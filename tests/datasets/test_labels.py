@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import lagfast
 from lagfast import load_labels
-from lagfast._datasets import progress
+from lagfast._base import progress
 from support import writers
 from support.data import COCO_ANCHORS
 from support.writers import put

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from statistics import fmean
 
-import numpy as np
-
 from .._base.text import printable
-from .._datasets.labels import Labels
 from .coverage import MATCHED_RECALL, owed, wanted
 from .report import Report, SizeReport
 
@@ -72,13 +68,13 @@ def decide(current: Report | None, new: Report) -> Verdict:
     return Verdict(False, [f"{recalls}, which is no more."])
 
 
-def judge(labels: Labels, wh: np.ndarray, current: Report | None, new: Report) -> Verdict:
-    """The decision, and all that a user should know beside it. `wh` is in input pixels."""
+def judge(current: Report | None, new: Report, on_size: str | None) -> Verdict:
+    """The decision, and all that a user should know beside it."""
     decision = decide(current, new)
     advised = current if current and not decision.change else new
     remarks = [*_neglected(advised, "new" if advised is new else "current")]
     remarks += _losses(current, new) if current else []
-    remarks += [*_empty_layers(new), *_shrunk_boxes(labels, wh, new)]
+    remarks += [*_empty_layers(new), *filter(None, [on_size])]
     return Verdict(decision.change, decision.reasons + remarks)
 
 
@@ -151,30 +147,3 @@ def _empty_layers(new: Report) -> Iterator[str]:
     for layer in new.layers:
         if not layer.boxes:
             yield f"The layer of stride {layer.stride} had no boxes to fit."
-
-
-def _specks(wh: np.ndarray, strides: tuple[int, ...]) -> np.ndarray:
-    """The boxes under half a stride across and two strides long, which detectors seldom find."""
-    short, long = np.minimum(wh[:, 0], wh[:, 1]), np.maximum(wh[:, 0], wh[:, 1])
-    return np.asarray((short > 0) & (short < min(strides) / 2) & (long < min(strides) * 2))
-
-
-def _shrunk_boxes(labels: Labels, wh: np.ndarray, new: Report) -> Iterator[str]:
-    strides, size = new.settings.strides, new.settings.input_size
-    shrunk = _specks(wh, strides) & ~_specks(labels.wh, strides)
-    if not shrunk.any():
-        return
-    # A box is mended once either side is long enough. This growth mends nine in ten.
-    sides = np.sort(wh[shrunk], axis=1)
-    growth = np.quantile(
-        np.minimum(min(strides) / 2 / sides[:, 0], min(strides) * 2 / sides[:, 1]), 0.9
-    )
-    larger = [math.ceil(side * growth / max(strides)) * max(strides) for side in size]
-    yield (
-        f"The resize makes {shrunk.sum():,} boxes ({shrunk.mean():.1%}) too small to detect. "
-        f"Train on tiles (--tile {_size_text(size)}), or at --img-size {_size_text(larger)}."
-    )
-
-
-def _size_text(size: tuple[int, int] | list[int]) -> str:
-    return "x".join(map(str, dict.fromkeys(size)))

@@ -50,6 +50,30 @@ class Tiling:
         starts = np.minimum(places * self.step, np.maximum(image_wh - self.tile, 0))
         return np.hstack([starts, starts + np.minimum(self.tile, image_wh)])
 
+    def every_window(self, image_wh: Whole) -> tuple[Whole, Whole]:
+        """For (M, 2) images, each window's image and corners: image by image, and row by row."""
+        totals = self.totals(image_wh)
+        image = np.repeat(np.arange(len(image_wh)), totals)
+        nth = np.arange(len(image)) - (np.cumsum(totals) - totals)[image]
+        rows, columns = np.divmod(nth, self.counts(image_wh)[image, 0])
+        return image, self.windows(image_wh[image], np.column_stack([columns, rows]))
+
+    def most_visible(self, boxes: NDArray[Any], image_wh: Whole) -> NDArray[np.float64]:
+        """For boxes and their images' sizes, the largest share of each that one window holds."""
+        low, high = boxes[:, :2], boxes[:, 2:]
+        before = np.floor((low + high - self.tile) / 2 / self.step).clip(0).astype(np.int64)
+        windows = (self.windows(image_wh, places) for places in (before, before + 1))
+        held = [np.minimum(high, own[:, 2:]) - np.maximum(low, own[:, :2]) for own in windows]
+        return np.asarray((np.maximum(*held) / np.maximum(high - low, 1e-9)).prod(axis=1))
+
+
+def checked_scale(scale: Any) -> float:
+    return checks.real("scale", scale, 1e-6, 1)
+
+
+def scaled_sizes(image_wh: Whole, scale: float | NDArray[np.float64]) -> Whole:
+    return np.asarray(np.maximum((image_wh * scale).round(), 1), np.int64)
+
 
 def tile_windows(
     image_size: int | Sequence[int], tile: int | Sequence[int], overlap: float = DEFAULT_OVERLAP
@@ -61,6 +85,4 @@ def tile_windows(
     than the image.
     """
     size = np.array(checks.width_and_height("image_size", image_size, MAX_SCENE_SIDE), np.int64)
-    tiling = Tiling.checked(tile, overlap)
-    rows, columns = np.divmod(np.arange(int(tiling.totals(size))), tiling.counts(size)[0])
-    return tiling.windows(size, np.column_stack([columns, rows]))
+    return Tiling.checked(tile, overlap).every_window(size[None])[1]

@@ -8,9 +8,17 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from . import commands
+from . import commands, training_set
 from .arguments import parse
 from .output import note
+
+COMMANDS = {
+    "plan": training_set.plan,
+    "tile": training_set.tile,
+    "anchors": commands.anchors,
+    "check": commands.check,
+    "info": commands.info,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -21,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)
             warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
-            getattr(commands, options.command)(options)
+            COMMANDS[options.command](options)
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader has left, as `head` does. Python would complain again when it flushes at exit.

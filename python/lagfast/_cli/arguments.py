@@ -16,7 +16,10 @@ from .._base.text import printable
 from .._base.tiles import DEFAULT_OVERLAP
 from .._configs.exports import TARGETS
 from .._datasets import FORMATS, ROW_KINDS
+from .._datasets.tile_set import MIN_VISIBLE
+from .._training_set.plan import IMG_SIZE
 
+KEEP_EMPTY = 0.05
 SIZE_OPTIONS = ("--img-size", "--imgsz", "--img")
 NUMBER_LISTS = (*SIZE_OPTIONS, "--strides", "--per-layer", "--tile")
 
@@ -30,6 +33,9 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(prog="lagfast", description="Anchor boxes for object detectors.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True)
+
+    _add_plan(commands.add_parser("plan", help="choose an input size, or tiles, for a dataset"))
+    _add_tile(commands.add_parser("tile", help="write a dataset as tiles, for YOLO to train on"))
 
     anchors = commands.add_parser("anchors", help="find anchors for a dataset")
     _add_shared(anchors)
@@ -69,23 +75,61 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         if len(options.classes or ()) < 2:
             commands.choices[options.command].error("the following arguments are required: PATH")
         options.path = options.classes.pop()  # it stood after --classes
-    if getattr(options, "overlap", None) is not None and not options.tile:
-        commands.choices[options.command].error("--overlap needs --tile")
+    for name in ("overlap", "scale", "min_visible"):
+        if getattr(options, name, None) is not None and not options.tile:
+            commands.choices[options.command].error(f"--{name.replace('_', '-')} needs --tile")
     if getattr(options, "force", False) and not options.write:
         commands.choices[options.command].error("--force needs --write")
     return options
 
 
-def _add_shared(parser: argparse.ArgumentParser) -> None:
+def _add_plan(parser: argparse.ArgumentParser) -> None:
+    _add_dataset(parser)
+    add, unit = parser.add_argument, "the unit of cost, and the size of tiles (%(default)s)"
+    add(*SIZE_OPTIONS, type=int, default=IMG_SIZE, metavar="N", help=unit)
+    add("--budget", type=float, metavar="COST", help="recommend nothing that costs more")
+    add("--plot", type=_file, metavar="FILE", help="draw what each option finds, against its cost")
+    add("--json", action="store_true", help="print one JSON object")
+
+
+def _add_tile(parser: argparse.ArgumentParser) -> None:
+    _add_dataset(parser, "(every split)", is_last=False)
+    parser.add_argument("output", type=_file, metavar="OUTPUT", help="a new or empty folder")
+    add = _add_tiling(parser, required=True).add_argument
+    about = "of the tiles that have no object (%(default)s)"
+    add("--keep-empty", type=float, default=KEEP_EMPTY, metavar="SHARE", help=about)
+    add("--seed", type=int, default=0, metavar="N", help="chooses those (%(default)s)")
+    add("--png", action="store_true", help="write PNG, which loses nothing, in place of JPEG")
+
+
+def _add_dataset(
+    parser: argparse.ArgumentParser,
+    usual_split: str = "(the training split of a whole dataset)",
+    is_last: bool = True,
+) -> None:
     add = parser.add_argument_group("dataset").add_argument
-    add("path", nargs="?", metavar="PATH", help="a dataset's folder, data.yaml or label file")
-    add("--split", help="such as train, val or all (the training split of a whole dataset)")
+    about = "a dataset's folder, data.yaml or label file"
+    add("path", nargs="?" if is_last else None, metavar="PATH", help=about)
+    add("--split", help=f"such as train, val or all {usual_split}")
     add("--format", choices=FORMATS, type=str.lower, help="(recognised from the path)")
     add("--rows", choices=ROW_KINDS, help="what long YOLO rows are (the rows tell)")
     add("--classes", nargs="+", action="extend", metavar="CLASS", help="names or numbers (all)")
-    add("--tile", type=_numbers, metavar="N", help="or WxH: the images are trained on as tiles")
-    add("--overlap", type=float, metavar="SHARE", help=f"of the tiles ({DEFAULT_OVERLAP})")
 
+
+def _add_tiling(parser: argparse.ArgumentParser, required: bool) -> argparse._ArgumentGroup:
+    group = parser.add_argument_group("tiles")
+    add = group.add_argument
+    add("--tile", type=_numbers, required=required, metavar="N", help="or WxH: the size of a tile")
+    add("--scale", type=float, metavar="FACTOR", help="shrinks each image before it is cut (1)")
+    add("--overlap", type=float, metavar="SHARE", help=f"of the tiles ({DEFAULT_OVERLAP})")
+    about = f"of an object that a tile must hold, to have its label ({MIN_VISIBLE})"
+    add("--min-visible", type=float, metavar="SHARE", help=about)
+    return group
+
+
+def _add_shared(parser: argparse.ArgumentParser) -> None:
+    _add_dataset(parser)
+    _add_tiling(parser, required=False)
     about = "Each is the target's own, where it has one, and otherwise as in brackets."
     add = parser.add_argument_group("detector", about).add_argument
     strides = " ".join(map(str, defaults.STRIDES))

@@ -1,4 +1,4 @@
-"""What each command does. All that can fail without the dataset fails before the long read."""
+"""The commands about anchors. All that can fail without the dataset fails before the long read."""
 
 from __future__ import annotations
 
@@ -23,15 +23,16 @@ from .._base.arrays import to_host
 from .._base.devices import select
 from .._base.files import fault
 from .._base.text import printable
-from .._base.tiles import DEFAULT_OVERLAP, Tiling
 from .._configs import open_config, reopened, write_anchors
 from .._configs.config import Config
 from .._configs.exports import as_written, require_can_hold
 from .._configs.trainers import stock_anchors
-from .._datasets import load_labels
 from .._datasets.labels import Labels
+from .._datasets.tile_set import Recipe
+from .._training_set.advice import advice_on_size
 from . import output
-from .choices import DEFAULT, Choices, one_or_several, settle
+from .choices import DEFAULT, Choices, settle
+from .dataset import load, recipe_of
 from .output import Comparison, note, note_lines
 
 
@@ -140,7 +141,9 @@ def _compare(
     """Reads the dataset, searches, and judges the result as the targets will hold it."""
     settings, device = choices.settings, select(None, options.device)
     figure = plot.new_figure(options.plot) if options.plot else None
-    labels = _load(options, settings)
+    recipe = recipe_of(options)
+    whole = load(options)
+    labels = _as_trained_on(whole, recipe, settings)
 
     def as_held(layers: Sequence[Layer]) -> Sequence[Layer]:
         for target in written_as:
@@ -159,32 +162,20 @@ def _compare(
         effort = (options.generations, options.seed) if "seed" in options else ()
         layers = propose(method, sizes, settings, *effort, current=before, as_held=as_held)
         new = measure(sizes, settings.in_stride_order(layers), settings)
-        wh = to_host("boxes", sizes.wh)
 
     if figure:
         name = printable(os.path.basename(os.path.abspath(options.path)))
         title = "{}: {:,} boxes at {} x {}".format(name, len(labels), *settings.input_size)
-        plot.draw(figure, wh, new, before, title)
+        plot.draw(figure, to_host("boxes", sizes.wh), new, before, title)
         plot.save(figure, options.plot)
     choices = dataclasses.replace(choices, settings=settings)
-    return Comparison(labels, choices, new, before, current.name, judge(labels, wh, before, new))
+    on_size = advice_on_size(whole, settings.input_size, settings.resize, recipe)
+    return Comparison(labels, choices, new, before, current.name, judge(before, new, on_size))
 
 
-def _load(options: Namespace, settings: Settings) -> Labels:
-    tile = options.tile and one_or_several(options.tile)
-    overlap = DEFAULT_OVERLAP if options.overlap is None else options.overlap
-    if tile:
-        Tiling.checked(tile, overlap)
-    labels = load_labels(
-        options.path, split=options.split, format=options.format, rows=options.rows
-    )
-    if options.classes:
-        whole_names = set(labels.class_names.values())
-        split_up = ([word] if word in whole_names else word.split(",") for word in options.classes)
-        labels = labels.select([name for names in split_up for name in names if name])
-    note(str(labels))
-    if tile:
-        labels = labels.tiled(tile, overlap)
+def _as_trained_on(labels: Labels, recipe: Recipe | None, settings: Settings) -> Labels:
+    if recipe:
+        labels = labels.cut_by(recipe)
         note(f"cut into tiles: {labels.summary}")
     if tiny := labels.tiny_files(settings.input_size, settings.resize):
         worst = next(iter(tiny))

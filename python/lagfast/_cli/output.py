@@ -72,7 +72,7 @@ def as_text(comparison: Comparison) -> str:
 
 def as_json(options: Namespace, comparison: Comparison, report: Report, **further: Any) -> str:
     labels = comparison.labels
-    names = ("classes", "tile", "overlap", "method", "generations", "seed")
+    names = ("classes", "tile", "overlap", "scale", "min_visible", "method", "generations", "seed")
     given = {name: getattr(options, name) for name in names if name in options}
     dataset = {name: getattr(labels, name) for name in ("format", "skipped", "read", "left_out")}
     result = {

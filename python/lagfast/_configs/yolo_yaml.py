@@ -15,6 +15,11 @@ from .config import Config, Edit, ascending
 from .exports import require_equal_counts, yolov5_rows
 from .yolo_strides import trace_head
 
+ANCHOR_FREE = (
+    "has no `anchors:`, so this model is anchor-free, as YOLOv8 and later are, and needs none. "
+    "To choose its input size or tiles, run `lagfast plan`"
+)
+
 
 class YamlConfig(Config):
     export_target = "yolov5"
@@ -24,6 +29,8 @@ class YamlConfig(Config):
         root = parse_yaml(path, text, nodes=True)
         entries = root.value if root is not None and root.id == "mapping" else []
         found = [(key, value) for key, value in entries if key.value == "anchors"]
+        if not found and {"backbone", "head"} <= {str(key.value) for key, _ in entries}:
+            raise fault(path, None, ANCHOR_FREE)
         if len(found) != 1:
             raise fault(path, None, "a model yaml needs exactly one `anchors:` at its top level")
         self._key, self._node = found[0]

@@ -9,6 +9,7 @@ from itertools import count
 
 import numpy as np
 
+from .. import _core
 from .._base import checks
 from .._base.files import FileContentError, fault
 from .._base.text import printable
@@ -20,9 +21,13 @@ from .part import Part
 from .request import Request
 from .selection import Selection, select
 
-__all__ = ["FORMATS", "ROW_KINDS", "load_labels"]
+__all__ = ["FORMATS", "ROW_KINDS", "NoBoxes", "load_labels"]
 
 ROW_KINDS = ("box", "polygon")
+
+
+class NoBoxes(FileContentError):
+    """The path is sound, but nothing in it is a usable box."""
 
 
 def load_labels(
@@ -58,7 +63,7 @@ def load_labels(
     folders = Folders()
     selection = select(folders, place, split, format)
     if not selection.chosen:
-        raise fault(place, None, f"no boxes: found no labels of {format or 'a known format'}")
+        raise NoBoxes(f"{place}: no boxes: found no labels of {format or 'a known format'}")
     request = Request(folders, selection.chosen, selection.description, rows)
     parts = {one: _read(one, request) for one in selection.chosen}
     format, whole = rivals.join(parts, selection.left_out)
@@ -86,7 +91,7 @@ def _no_boxes(selection: Selection, format: str, whole: Part) -> FileContentErro
     files = sum(len(one.files) for one in selection.chosen)
     found = f"{files:,} {format} label files{skipped_text(dict(+whole.skipped))}"
     hint = f". {whole.first_orphan}" if whole.first_orphan else ""
-    return FileContentError(f"no boxes in {places}: found {found}{hint}")
+    return NoBoxes(f"no boxes in {places}: found {found}{hint}")
 
 
 def _labels(whole: Part, format: str, selection: Selection) -> Labels:
@@ -97,7 +102,8 @@ def _labels(whole: Part, format: str, selection: Selection) -> Labels:
     rest = [key for key in keys if key not in number]
     number.update(zip(rest, count(max(number.values(), default=-1) + 1)))
 
-    boxes, wh, image, code = whole.columns
+    boxes, wh, image, code, corners = whole.columns
+    ignored, ignored_image = whole.ignored
     places = dict.fromkeys(one.place for one in selection.chosen)
     return Labels(
         wh=wh,
@@ -112,4 +118,8 @@ def _labels(whole: Part, format: str, selection: Selection) -> Labels:
         split=selection.split,
         read=tuple(place for place in places if place not in selection.left_out),
         left_out=selection.left_out,
+        corners=None if whole.has_outlines else corners,
+        ignored=ignored.clip(-_core.MAX_SIDE, _core.MAX_SIDE).astype(np.float32),
+        ignored_image=ignored_image,
+        image_names=tuple(whole.image_names),
     )

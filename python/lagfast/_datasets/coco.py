@@ -18,7 +18,8 @@ from .candidates import Candidate
 from .folders import Folders, home_of
 from .images import NamedImages
 from .labels import IGNORED, PLACEHOLDER
-from .part import BAD_IMAGE_SIZE, BAD_SIZE, Numbers, Part, bad_boxes, is_image_side, turned
+from .oriented import extents, turned_corners, upright_corners
+from .part import BAD_IMAGE_SIZE, BAD_SIZE, Numbers, Part, bad_boxes, is_image_side
 from .request import Request
 from .rows import is_number
 
@@ -89,14 +90,21 @@ def read(candidate: Candidate, request: Request, part: Part) -> None:
         for row, a in enumerate(kept)
         if type(a.attributes) is Attributes and is_number(str(a.attributes.rotation))
     }
-    rows = list(rotations)
-    corners[rows] = turned(corners[rows], np.radians(np.array(list(rotations.values()), float)))
+    rows, points = list(rotations), None
+    if any(degrees := np.array(list(rotations.values()), float)):
+        points = upright_corners(corners)
+        points[rows] = turned_corners(corners[rows], np.radians(degrees))
+        corners[rows] = extents(points[rows])
 
     image_ids = [a.image_id for a in kept]
     index_of = _add_images(path, document.images, Counter(image_ids), request.folders, part)
     image = np.fromiter(map(index_of.__getitem__, image_ids), np.int32, len(kept))
-    part.add_boxes(corners, image, ["" if a.category_id is None else a.category_id for a in kept])
+    classes = ["" if a.category_id is None else a.category_id for a in kept]
+    part.add_boxes(corners, image, classes, points)
     part.keep_boxes(image >= 0)
+    crowds = [a for a in document.annotations if (a.iscrowd or a.ignore) and a.bbox is not None]
+    index_by_text = {str(key): index for key, index in index_of.items()} if crowds else {}
+    part.add_ignored(_corners(crowds), [index_by_text.get(str(a.image_id), -1) for a in crowds])
 
 
 def _corners(annotations: list[Annotation]) -> Numbers:
@@ -135,7 +143,7 @@ def _add_images(
             part.skip_orphan(name, finder.places, count)
         elif is_image_side(size[0]) and is_image_side(size[1]):
             identity = (home if image.file_name else path, name, size)
-            index_of[key] = part.add_image(name, size, identity, count)
+            index_of[key] = part.add_image(name, size, identity, (path, name), count)
         else:
             raise _record_fault(path, "images", position_of[key], BAD_IMAGE_SIZE)
     return {key: index_of.get(str(key), -1) for key in uses}

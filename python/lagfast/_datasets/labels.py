@@ -11,11 +11,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base import checks
 from .._base.resizing import DEFAULT_RESIZE, checked_input_size, image_scales
 from .._base.text import printable
-from .._base.tiles import DEFAULT_OVERLAP, Tiling, Whole
-from .tiling import cut, shrink
+from .._base.tiles import DEFAULT_OVERLAP, Whole
+from .tile_set import MIN_VISIBLE, Objects, Recipe, TileSet
 
 ZERO_SIZE = "zero size"
 IGNORED = "crowd or ignored"
@@ -24,6 +23,7 @@ NO_IMAGE = "no image"
 OUTSIDE = "outside the image"
 PLACEHOLDER = "placeholder"
 MOST_PLACES_SHOWN = 4
+DESCRIPTIVE = ("class_names", "skipped", "format", "split", "read", "left_out")
 
 
 def rows_by_key(keys: NDArray[np.integer]) -> list[Whole]:
@@ -71,6 +71,14 @@ class Labels:
     """The folders and files that the boxes came from."""
     left_out: dict[str, str] = field(default_factory=dict)
     """Other labels under the path, and why they were not read."""
+    corners: NDArray[np.float32] | None = None
+    """(N, 4, 2) points in source pixels, if the labels are oriented."""
+    ignored: NDArray[np.float32] = field(default_factory=lambda: np.empty((0, 4), np.float32))
+    """(K, 4) upright corners of crowds and ignored regions, which are not among the boxes."""
+    ignored_image: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
+    """(K,) the image of each."""
+    image_names: tuple[tuple[str, str], ...] = ()
+    """For each image, the label file that speaks of it, and its name or path there."""
 
     def __len__(self) -> int:
         return len(self.wh)
@@ -95,39 +103,45 @@ class Labels:
             boxes=self.boxes[keep],
             cls=self.cls[keep],
             image=self.image[keep],
+            corners=None if self.corners is None else self.corners[keep],
             skipped=skipped,
         )
 
     def tiled(
-        self, tile: int | Sequence[int], overlap: float = DEFAULT_OVERLAP, min_visible: float = 0.7
+        self,
+        tile: int | Sequence[int],
+        overlap: float = DEFAULT_OVERLAP,
+        min_visible: float = MIN_VISIBLE,
+        scale: float = 1,
     ) -> Labels:
-        """The labels of the tiles that `tile_windows` cuts from each image.
+        """The labels of the tiles that `tile_windows` cuts from each image, shrunk by `scale`.
 
         A box is kept, clipped, in every tile that holds at least `min_visible` of its area. An
         image that has a box in no tile is also added whole, shrunk to fit a tile.
         """
-        tiling = Tiling.checked(tile, overlap)
-        min_visible = checks.real("min_visible", min_visible, 0, 1)
-        inside = self.boxes.clip(0, np.tile(self.image_wh[self.image], 2)).astype(np.float32)
-        pieces = cut(inside, self.image, self.image_wh, tiling, min_visible)
-        if not len(pieces.source):
-            raise ValueError(f"no tile holds {min_visible:.0%} of any box: the tile is too small")
-        is_held = np.bincount(pieces.source, minlength=len(self)) > 0
-        shrunk, scenes, shrunk_wh = shrink(inside, self.image, self.image_wh, tiling, is_held)
+        return self.cut_by(Recipe.checked(tile, overlap, scale, min_visible))
 
-        totals = tiling.totals(self.image_wh)
-        tile_wh = np.minimum(self.image_wh, tiling.tile).repeat(totals, axis=0)
-        files = np.array(self.files, object)
-        boxes = np.concatenate([pieces.boxes, shrunk.boxes])
-        return dataclasses.replace(
-            self,
+    def cut_by(self, recipe: Recipe) -> Labels:
+        cut = self.tile_set(recipe)
+        boxes, corners, image = cut.objects
+        return Labels(
+            **{name: getattr(self, name) for name in DESCRIPTIVE},
             wh=boxes[:, 2:] - boxes[:, :2],
             boxes=boxes,
-            cls=self.cls[np.concatenate([pieces.source, shrunk.source])],
-            image=np.concatenate([pieces.tile, len(tile_wh) + shrunk.tile]),
-            image_wh=np.concatenate([tile_wh, shrunk_wh]),
-            files=(*files.repeat(totals), *files[scenes]),
+            corners=None if corners is None else corners.astype(np.float32),
+            cls=self.cls[cut.source],
+            image=image,
+            image_wh=cut.sizes,
+            files=tuple(np.array(self.files, object)[cut.scene]),
         )
+
+    def tile_set(self, recipe: Recipe) -> TileSet:
+        cut = TileSet.of(Objects(self.boxes, self.corners, self.image), self.image_wh, recipe)
+        if not (cut.objects.image < cut.tiles).any():
+            raise ValueError(
+                f"no tile holds {recipe.min_visible:.0%} of any box: the tile is too small"
+            )
+        return cut
 
     def tiny_files(
         self, I: int | Sequence[int] | None = None, resize: str = DEFAULT_RESIZE, below: float = 3

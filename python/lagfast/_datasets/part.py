@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .labels import NO_IMAGE
+from .oriented import Corners, upright_corners
 
 BAD_SIZE = f"a box's width and height must be finite, not negative and at most {_core.MAX_SIDE:g}"
 BAD_IMAGE_SIZE = "an image's width and height must be positive whole numbers"
@@ -33,14 +34,6 @@ def is_image_side(length: float) -> bool:
     return 1 <= length <= _core.MAX_SIDE and length == int(length)
 
 
-def turned(corners: Numbers, radians: ArrayLike) -> Numbers:
-    """The upright extents of boxes that are turned about their centres."""
-    centre, half = (corners[:, :2] + corners[:, 2:]) / 2, (corners[:, 2:] - corners[:, :2]) / 2
-    cos, sin = (np.abs(f(radians)).reshape(-1, 1) for f in (np.cos, np.sin))
-    reach = half * cos + half[:, ::-1] * sin
-    return np.hstack([centre - reach, centre + reach])
-
-
 class Columns(NamedTuple):
     """One row for each box."""
 
@@ -49,6 +42,8 @@ class Columns(NamedTuple):
     """Taken before the corners were rounded."""
     image: NDArray[np.int32]
     code: NDArray[np.int32]
+    corners: NDArray[np.float32] | None = None
+    """(N, 4, 2), if any box is oriented."""
 
     @classmethod
     def joined(cls, pieces: Sequence[Columns]) -> Columns:
@@ -56,10 +51,18 @@ class Columns(NamedTuple):
             return pieces[0]
         boxes, indices = np.empty((0, 4), np.float32), np.empty(0, np.int32)
         none = cls(boxes, boxes[:, :2], indices, indices)
-        return cls(*map(np.concatenate, zip(none, *pieces, strict=True)))
+        columns = [
+            np.concatenate(own) for own in zip(*(p[:4] for p in (none, *pieces)), strict=True)
+        ]
+        if any(piece.corners is not None for piece in pieces):
+            own = [upright_corners(p.boxes) if p.corners is None else p.corners for p in pieces]
+            columns.append(np.concatenate(own))
+        return cls(*columns)
 
     def where(self, keep: NDArray[np.bool_]) -> Columns:
-        return self if keep.all() else Columns(*(c.compress(keep, axis=0) for c in self))
+        if keep.all():
+            return self
+        return Columns._make(None if c is None else c.compress(keep, axis=0) for c in self)
 
 
 class Part:
@@ -68,6 +71,11 @@ class Part:
         self.image_wh: list[tuple[float, float]] = []
         self.identities: list[Hashable] = []
         """Equal in two parts for what is, as far as can be told, one image."""
+        self.image_names: list[tuple[str, str]] = []
+        """As `Labels` has them."""
+        self.has_outlines = False
+        """Whether some polygons are no oriented boxes, so that none is taken for one."""
+        self._ignored: list[NDArray[np.float64]] = [np.empty((0, 5))]
         self.code_of: dict[Hashable, int] = defaultdict(count().__next__)
         self.class_names: dict[str, str] = {}
         self.skipped: Counter[str] = Counter()
@@ -76,22 +84,43 @@ class Part:
         self._pieces: list[Columns] = []
 
     def add_image(
-        self, file: str, size: tuple[float, float], identity: Hashable, labels: int = 1
+        self,
+        file: str,
+        size: tuple[float, float],
+        identity: Hashable,
+        name: tuple[str, str],
+        labels: int = 1,
     ) -> int:
         self.files.append(file)
         self.image_wh.append(size)
         self.identities.append(identity)
+        self.image_names.append(name)
         self.labels_with_image += labels
         return len(self.files) - 1
 
-    def add_boxes(self, corners: Numbers, image: ArrayLike, classes: Any) -> None:
+    def add_boxes(
+        self, extents: Numbers, image: ArrayLike, classes: Any, corners: Corners | None = None
+    ) -> None:
         """`image` has each box's index from `add_image`. `classes` is a list or an array."""
         with np.errstate(over="ignore"):
-            boxes = corners.astype(np.float32)
-        wh = np.empty((len(corners), 2), np.float32)
+            boxes = extents.astype(np.float32)
+            points = None if corners is None else corners.astype(np.float32)
+        wh = np.empty((len(extents), 2), np.float32)
         for axis in range(2):
-            wh[:, axis] = corners[:, axis + 2] - corners[:, axis]
-        self.add_columns(Columns(boxes, wh, np.asarray(image, np.int32), self.codes(classes)))
+            wh[:, axis] = extents[:, axis + 2] - extents[:, axis]
+        self.add_columns(
+            Columns(boxes, wh, np.asarray(image, np.int32), self.codes(classes), points)
+        )
+
+    def add_ignored(self, extents: Numbers, image: ArrayLike) -> None:
+        """Regions that are no objects, and no background either. An image of -1 is none."""
+        rows = np.column_stack([extents, image])
+        self._ignored.append(rows[~bad_boxes(extents) & (rows[:, 4] >= 0)])
+
+    @property
+    def ignored(self) -> tuple[Numbers, NDArray[np.int64]]:
+        rows = np.concatenate(self._ignored)
+        return rows[:, :4], rows[:, 4].astype(np.int64)
 
     def add_columns(self, columns: Columns) -> None:
         self._pieces.append(columns)
@@ -119,7 +148,8 @@ class Part:
     def absorb(self, other: Part, images: NDArray[np.bool_]) -> None:
         """Takes in those of another part's images that are marked, with their boxes."""
         for index in np.flatnonzero(images).tolist():
-            self.add_image(other.files[index], other.image_wh[index], other.identities[index], 0)
+            size, identity = other.image_wh[index], other.identities[index]
+            self.add_image(other.files[index], size, identity, other.image_names[index], 0)
         new_index = len(self.files) - images.sum() + np.cumsum(images) - 1
         # An earlier file may have given one of these numbers to another class.
         instead = {
@@ -129,8 +159,12 @@ class Part:
         }
         self.class_names.update({instead.get(k, k): name for k, name in other.class_names.items()})
         new_code = self.codes([instead.get(str(key), key) for key in other.code_of])
-        boxes, wh, image, code = other.columns.where(images[other.columns.image])
-        self.add_columns(Columns(boxes, wh, new_index.astype(np.int32)[image], new_code[code]))
+        own = other.columns.where(images[other.columns.image])
+        image = new_index.astype(np.int32)[own.image]
+        self.add_columns(own._replace(image=image, code=new_code[own.code]))
+        regions, image = other.ignored
+        self.add_ignored(regions, np.where(images, new_index, -1)[image])
+        self.has_outlines |= other.has_outlines
         self.absorb_counts(other)
 
     def absorb_counts(self, other: Part) -> None:

@@ -5,23 +5,32 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base.files import read_text
+from .._base.progress import tracked
 from .candidates import Candidate
 from .folders import Folders
 from .images import image_size
 from .part import BAD_SIZE, Numbers, Part, bad_boxes
-from .progress import tracked
 from .rows import Rows
 
 MAX_FILE_BYTES = 2**28
 BATCH_CHARACTERS = 2**17
 
-Parser = Callable[[Rows, Numbers], tuple[Numbers, Any]]
-"""From the rows and each file's image size, to the corners and class of each row that it kept."""
+
+class Parsed(NamedTuple):
+    """For each row that the parser kept."""
+
+    extents: Numbers
+    classes: Any
+    corners: Numbers | None = None
+
+
+Parser = Callable[[Rows, Numbers], Parsed]
+"""It is given the rows, and each file's image size."""
 
 
 def read_per_image(candidate: Candidate, folders: Folders, part: Part, parse: Parser) -> None:
@@ -39,11 +48,12 @@ def read_per_image(candidate: Candidate, folders: Folders, part: Part, parse: Pa
             for file in files:
                 folder, _, name = candidate.image_of[file].rpartition(os.sep)
                 size = image_size(candidate.image_of[file])
-                part.add_image(file, size, f"{real_folder(folder)}{os.sep}{name}")
+                identity = f"{real_folder(folder)}{os.sep}{name}"
+                part.add_image(file, size, identity, (file, candidate.image_of[file]))
             with np.errstate(over="ignore", invalid="ignore"):
-                corners, classes = parse(rows, np.array(part.image_wh[first:], np.float64))
-            rows.refuse(bad_boxes(corners), BAD_SIZE)
-            part.add_boxes(corners, first + rows.file, classes)
+                extents, classes, corners = parse(rows, np.array(part.image_wh[first:], np.float64))
+            rows.refuse(bad_boxes(extents), BAD_SIZE)
+            part.add_boxes(extents, first + rows.file, classes, corners)
 
 
 def batches(label_files: Iterable[str]) -> Iterator[tuple[list[str], Rows]]:

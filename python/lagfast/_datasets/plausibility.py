@@ -40,7 +40,7 @@ def require_pixels(part: Part, place: str, format: str) -> None:
 
 
 def drop_boxes_outside(part: Part, place: str) -> None:
-    boxes, _, image, _ = part.columns
+    boxes, image = part.columns.boxes, part.columns.image
     outside, astray = np.zeros((2, len(boxes)), bool)
     for axis, sides in enumerate(np.array(part.image_wh, np.float32).reshape(-1, 2).T):
         low, high, side = boxes[:, axis], boxes[:, axis + 2], sides[image]

@@ -75,7 +75,7 @@ def _may_share_images(one: Candidate, other: Candidate) -> bool:
 
 def _fingerprints(part: Part) -> Numbers:
     """For each image, how many boxes it has, and their mean corners."""
-    boxes, _, image, _ = part.columns
+    boxes, image = part.columns.boxes, part.columns.image
     counts = np.bincount(image, minlength=len(part.files))
     sums = [np.bincount(image, column, len(part.files)) for column in boxes.T]
     return np.column_stack([counts, *(sums / np.maximum(counts, 1))])

@@ -7,13 +7,17 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from .._base.files import fault
+from .._base.files import FileContentError, fault
 from . import candidates, descriptions, lists, names
 from .candidates import TEXT_FORMATS, Candidate
 from .descriptions import Description
 from .folders import Folders, is_inside
 
 TRAINING = ("train", "trainval")
+
+
+class NoSuchSplit(FileContentError):
+    pass
 
 
 @dataclass
@@ -191,4 +195,4 @@ def _sure(found: list[Candidate]) -> list[Candidate]:
 
 def _no_such_split(path: str, split: str, known: Iterable[str] = ()) -> ValueError:
     listed = ", ".join(sorted(known))
-    return fault(path, None, f"has no split {split!r}" + (f", only {listed}" if listed else ""))
+    return NoSuchSplit(f"{path}: has no split {split!r}" + (f", only {listed}" if listed else ""))

@@ -15,6 +15,7 @@ from .candidates import Candidate
 from .folders import home_of
 from .images import NamedImages
 from .labels import IGNORED
+from .oriented import extents
 from .part import BAD_IMAGE_SIZE, BAD_SIZE, Columns, Numbers, Part, bad_boxes, is_image_side
 from .request import Request
 from .table_cells import MAX_FILE_BYTES, Batch, batches
@@ -27,15 +28,18 @@ def read(candidate: Candidate, request: Request, part: Part) -> None:
     images, rows = _Images(), Part()
     for batch in batches(path, header):
         corners, image = _corners(batch, header), np.array(images.indices(batch), np.int32)
+        points = batch.geometry.reshape(-1, 4, 2) if header.geometry == FOUR_POINTS else None
         classes = batch.texts("class")
         if "crowd" in header.column:
             is_single = batch.numbers("crowd", if_empty=0) <= 0
             part.skipped[IGNORED] += len(batch) - int(is_single.sum())
+            rows.add_ignored(corners[~is_single], image[~is_single])
             corners, image = corners[is_single], image[is_single]
+            points = None if points is None else points[is_single]
             classes = [name for name, keep in zip(classes, is_single, strict=True) if keep]
-        rows.add_boxes(corners, image, classes)
+        rows.add_boxes(corners, image, classes, points)
 
-    boxes, wh, image, code = rows.columns
+    boxes, wh, image, code, _ = rows.columns
     stated = np.array(images.sizes, np.float32).reshape(-1, 2)
     if header.geometry != CORNER_AND_SIZE and _are_the_boxes_own(boxes, wh, stated[image]):
         raise fault(path, header.line, "width and height must be the image's, but are each box's")
@@ -46,12 +50,15 @@ def read(candidate: Candidate, request: Request, part: Part) -> None:
         name, size = images.names[index], images.sizes[index]
         if found := (size if all(size) else finder.size_of(name)):
             identity = (home, name or path, found)
-            index_in_part[index] = part.add_image(name or path, found, identity, labels)
+            index_in_part[index] = part.add_image(
+                name or path, found, identity, (path, name), labels
+            )
         else:
             part.skip_orphan(name, finder.places, labels)
     code = part.codes([str(name).strip() for name in rows.code_of])[code]
-    columns = Columns(boxes, wh, index_in_part[image], code)
-    part.add_columns(_in_pixels(columns.where(columns.image >= 0), part))
+    columns = rows.columns._replace(image=index_in_part[image], code=code)
+    regions, region_image = rows.ignored
+    _add_in_pixels(columns.where(columns.image >= 0), regions, index_in_part[region_image], part)
 
 
 def _header(path: str) -> Header:
@@ -70,8 +77,7 @@ def _header(path: str) -> Header:
 def _corners(batch: Batch, header: Header) -> Numbers:
     corners = batch.geometry
     if header.geometry == FOUR_POINTS:
-        points = corners.reshape(-1, 4, 2)
-        corners = np.hstack([points.min(axis=1), points.max(axis=1)])
+        corners = extents(corners.reshape(-1, 4, 2))
     elif "angle" in header.column:
         cause = "this box is turned, by an angle of unknown unit: give its corners, as x1 to y4"
         batch.refuse(batch.numbers("angle", if_empty=0) != 0, cause)
@@ -124,12 +130,16 @@ def _are_the_boxes_own(
     return 2 * int(fills.sum()) > len(wh) and bool((boxes[fills, 2:] > stated[fills]).any())
 
 
-def _in_pixels(columns: Columns, part: Part) -> Columns:
+def _add_in_pixels(
+    columns: Columns, regions: Numbers, region_image: NDArray[np.int32], part: Part
+) -> None:
     """Open Images gives shares of the image."""
-    boxes, wh, image, code = columns
-    if 2 * np.count_nonzero(np.maximum(boxes[:, 2], boxes[:, 3]) <= _core.NORMALISED_SIDE) > len(
-        wh
-    ):
-        scale = np.array(part.image_wh, np.float32)[image]
-        return Columns(boxes * np.tile(scale, 2), wh * scale, image, code)
-    return columns
+    boxes, wh, image, code, corners = columns
+    far_sides = np.maximum(boxes[:, 2], boxes[:, 3])
+    if 2 * np.count_nonzero(far_sides <= _core.NORMALISED_SIDE) > len(wh):
+        sizes = np.array(part.image_wh, np.float32)
+        scale, regions = sizes[image], regions * np.tile(sizes[region_image], 2)
+        corners = None if corners is None else corners * scale[:, None]
+        columns = Columns(boxes * np.tile(scale, 2), wh * scale, image, code, corners)
+    part.add_columns(columns)
+    part.add_ignored(regions, region_image)

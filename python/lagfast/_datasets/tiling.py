@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from .._base.tiles import Tiling, Whole
 
 MAX_PIECES = 2**28
-LEAST_SHRUNK_SIDE = 4
 CHUNK = 2**15
 SLACK = 1e-6  # so that rounding does not decide a box that is exactly visible enough
 
@@ -24,7 +23,7 @@ class Pieces(NamedTuple):
 
 
 def cut(
-    boxes: NDArray[np.float32], image: Whole, image_wh: Whole, tiling: Tiling, min_visible: float
+    boxes: NDArray[Any], image: Whole, image_wh: Whole, tiling: Tiling, min_visible: float
 ) -> Pieces:
     """Tiles are numbered image by image, in the order of `tile_windows`."""
     totals = tiling.totals(image_wh)
@@ -48,29 +47,6 @@ def cut(
         tile = first_tile[scenes[source]] + places[:, 1] * tiling.counts(sizes)[:, 0] + places[:, 0]
         pieces.append(Pieces(start + source[keep], tile[keep], clipped[keep]))
     return Pieces(*map(np.concatenate, zip(*pieces, strict=True)))
-
-
-def shrink(
-    boxes: NDArray[np.float32],
-    image: Whole,
-    image_wh: Whole,
-    tiling: Tiling,
-    is_held: NDArray[np.bool_],
-) -> tuple[Pieces, Whole, Whole]:
-    """Copies, shrunk to fit a tile, of the images that have a box which no tile holds.
-
-    Returns the copies' boxes, and each copy's source image and size.
-    """
-    scenes = np.unique(image[~is_held])
-    scales = (tiling.tile / image_wh[scenes]).min(axis=1, keepdims=True)
-    sizes = np.maximum((image_wh[scenes] * scales).round(), 1).astype(np.int64)
-    source = np.flatnonzero(np.isin(image, scenes))
-    copy = scenes.searchsorted(image[source])
-    shrunk = (boxes[source] * np.tile(sizes / image_wh[scenes], 2)[copy]).astype(np.float32)
-    # Every object that can be seen needs its label, or it would be trained as background.
-    is_seen = (shrunk[:, 2:] - shrunk[:, :2]).max(axis=1) >= LEAST_SHRUNK_SIDE
-    keep = (is_seen | ~is_held[source]) & (_area(shrunk) > 0)
-    return Pieces(source[keep], copy[keep], shrunk[keep]), scenes, sizes
 
 
 def _windows_in_reach(

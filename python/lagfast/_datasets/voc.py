@@ -5,32 +5,41 @@ from __future__ import annotations
 import math
 import os
 import re
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from .._base.files import fault, read_text
+from .._base.progress import tracked
 from .candidates import Candidate
 from .folders import Folders, home_of
 from .images import NamedImages
 from .labels import PLACEHOLDER
 from .names import stem
-from .part import BAD_IMAGE_SIZE, BAD_SIZE, Part, is_image_side, is_side, turned
+from .oriented import extents, turned_corners, upright_corners
+from .part import BAD_IMAGE_SIZE, BAD_SIZE, Part, is_image_side, is_side
 from .per_image import MAX_FILE_BYTES
-from .progress import tracked
 from .request import Request
 from .rows import is_number
 
 SHAPES = ("bndbox", "robndbox", "polygon")
 DIOR_CORNERS = ("left_top", "right_top", "right_bottom", "left_bottom")
 
-Corners = tuple[float, float, float, float]
+Extent = tuple[float, float, float, float]
+
+
+class Shape(NamedTuple):
+    extent: Extent
+    corners: Any = None
+    """(4, 2) points, if it is oriented."""
+    is_outline: bool = False
 
 
 def read(candidate: Candidate, request: Request, part: Part) -> None:
     home = home_of(os.path.dirname(candidate.files[0])) if candidate.files else ""
-    corners: list[Corners] = []
+    shapes: list[Shape] = []
     classes: list[str] = []
     images: list[int] = []
     with tracked(candidate.files) as files:
@@ -42,11 +51,17 @@ def read(candidate: Candidate, request: Request, part: Part) -> None:
             if objects and not size:
                 size = _size_from_image(path, root, request.folders, part)
             if size:
-                index = part.add_image(path, size, (home, os.path.basename(path), size))
-                corners += [box for _, box in objects]
+                name = path, (root.findtext("filename") or "").strip()
+                index = part.add_image(path, size, (home, os.path.basename(path), size), name)
+                shapes += [shape for _, shape in objects]
                 classes += [name for name, _ in objects]
                 images += [index] * len(objects)
-    part.add_boxes(np.array(corners).reshape(-1, 4), images, classes)
+    boxes, corners = np.array([shape.extent for shape in shapes]).reshape(-1, 4), None
+    if oriented := {row: own.corners for row, own in enumerate(shapes) if own.corners is not None}:
+        corners = upright_corners(boxes)
+        corners[list(oriented)] = list(oriented.values())
+    part.has_outlines = any(shape.is_outline for shape in shapes)
+    part.add_boxes(boxes, images, classes, corners)
 
 
 def _parse(path: str, text: str) -> Element:
@@ -60,16 +75,16 @@ def _parse(path: str, text: str) -> Element:
         raise fault(path, line, f"not valid XML: {str(error).partition(':')[0]}") from None
 
 
-def _objects(path: str, text: str, root: Element, part: Part) -> list[tuple[str, Corners]]:
+def _objects(path: str, text: str, root: Element, part: Part) -> list[tuple[str, Shape]]:
     objects = []
     for index, element in enumerate(e for e in root.iter() if _tag(e) == "object"):
         try:
-            extents = _extents(element)
+            shapes = _shapes(element)
         except ValueError as error:
             raise fault(path, _line_of(text, "object", index), str(error)) from None
-        part.skipped[PLACEHOLDER] += not extents
+        part.skipped[PLACEHOLDER] += not shapes
         name = _text(_children(element).get("name"))
-        objects += [(name, extent) for extent in extents]
+        objects += [(name, shape) for shape in shapes]
     return objects
 
 
@@ -95,13 +110,13 @@ def _size_from_image(
     return size
 
 
-def _extents(element: Element) -> list[Corners]:
+def _shapes(element: Element) -> list[Shape]:
     """Some tools list all the boxes of a class under one object. A placeholder has none."""
     filled = [child for child in element if len(child) and "".join(child.itertext()).strip()]
     for kind in SHAPES:
         if shapes := [child for child in filled if _tag(child) == kind]:
             degrees = _cvat_rotation(filled) if kind == "bndbox" else 0
-            return [_turned(_extent(kind, shape), math.radians(degrees)) for shape in shapes]
+            return [_shape(kind, shape, math.radians(degrees)) for shape in shapes]
     if any(_tag(child) != "attributes" for child in filled) or _text(
         _children(element).get("bndbox")
     ):
@@ -109,19 +124,24 @@ def _extents(element: Element) -> list[Corners]:
     return []
 
 
-def _extent(kind: str, shape: Element) -> Corners:
-    parts = _children(shape)
+def _shape(kind: str, element: Element, radians: float) -> Shape:
+    parts, points, is_outline = _children(element), None, False
     if kind == "bndbox":
         x1, y1, x2, y2 = (_number(parts, tag) for tag in ("xmin", "ymin", "xmax", "ymax"))
     elif "cx" in parts:
-        x, y, w, h, angle = (_number(parts, tag) for tag in ("cx", "cy", "w", "h", "angle"))
-        x1, y1, x2, y2 = _turned((x - w / 2, y - h / 2, x + w / 2, y + h / 2), angle)
+        x, y, w, h, radians = (_number(parts, tag) for tag in ("cx", "cy", "w", "h", "angle"))
+        x1, y1, x2, y2 = x - w / 2, y - h / 2, x + w / 2, y + h / 2
     else:
-        xs, ys = (_coordinates(kind, shape, axis) for axis in "xy")
+        xs, ys = (_coordinates(kind, element, axis) for axis in "xy")
         x1, y1, x2, y2 = min(xs), min(ys), max(xs), max(ys)
+        is_outline = not len(xs) == len(ys) == 4
+        points = None if is_outline else list(zip(xs, ys, strict=True))
     if not (is_side(x2 - x1) and is_side(y2 - y1)):
         raise ValueError(f"{BAD_SIZE}, not {x2 - x1:g} x {y2 - y1:g}")
-    return x1, y1, x2, y2
+    if radians or "cx" in parts:
+        corners = turned_corners(np.array([[x1, y1, x2, y2]]), radians)
+        return Shape(tuple(extents(corners)[0].tolist()), corners[0])
+    return Shape((x1, y1, x2, y2), points, is_outline)
 
 
 def _coordinates(kind: str, shape: Element, axis: str) -> list[float]:
@@ -140,14 +160,6 @@ def _cvat_rotation(children: list[Element]) -> float:
             if _text(parts.get("name")) == "rotation" and is_number(_text(parts.get("value"))):
                 return _number(parts, "value")
     return 0
-
-
-def _turned(corners: Corners, radians: float) -> Corners:
-    if not radians:
-        return corners
-    with np.errstate(over="ignore", invalid="ignore"):
-        x1, y1, x2, y2 = turned(np.array([corners]), radians)[0].tolist()
-    return x1, y1, x2, y2
 
 
 def _tag(element: Element) -> str:

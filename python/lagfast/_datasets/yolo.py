@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from .descriptions import Description
 from .folders import Folders
 from .lists import TEXT
 from .part import Numbers, Part
-from .per_image import read_per_image
+from .per_image import Parsed, read_per_image
 from .request import Request
 from .rows import Rows
 
@@ -28,16 +27,21 @@ def read(candidate: Candidate, request: Request, part: Part) -> None:
     nearby = _descriptions_above(request.folders, candidate.place)
     part.class_names = _class_names(candidate, request, nearby)
 
-    def parse(rows: Rows, image_wh: Numbers) -> tuple[Numbers, Any]:
+    def parse(rows: Rows, image_wh: Numbers) -> Parsed:
         rows.refuse(rows.lengths < 5, "expected `class cx cy w h`, or a class and a polygon")
         if not len(rows.lengths):
-            return np.empty((0, 4)), []
+            return Parsed(np.empty((0, 4)), [])
         is_polygon = rows.lengths.max() > 5 and _long_rows(rows, request, nearby) == "polygon"
         classes = rows.numbers(first=1)
         is_class = (classes >= 0) & (classes < 2**31) & (classes == np.floor(classes))
         rows.refuse(~is_class, "the class must be a whole number, 0 or more")
-        corners = _polygons(rows) if is_polygon else _boxes(rows)
-        return corners * np.tile(image_wh, 2)[rows.file], classes.astype(np.int64)
+        extents, sizes = _polygons(rows) if is_polygon else _boxes(rows), image_wh[rows.file]
+        # As in ultralytics, a dataset is oriented only if every row has four points.
+        is_oriented = is_polygon and np.isin(rows.lengths, (9, 10)).all()
+        part.has_outlines |= not is_oriented
+        points = rows.numbers(first=9).reshape(-1, 9)[:, 1:] if is_oriented else None
+        corners = None if points is None else points.reshape(-1, 4, 2) * sizes[:, None]
+        return Parsed(extents * np.tile(sizes, 2), classes.astype(np.int64), corners)
 
     read_per_image(candidate, request.folders, part, parse)
 

@@ -1,4 +1,4 @@
-"""A progress bar for long reads."""
+"""A progress bar for long jobs."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ QUIET_SECONDS = 0.3
 
 
 @contextmanager
-def tracked(items: Sequence[Item]) -> Iterator[Iterator[Item]]:
+def tracked(items: Sequence[Item], title: str = "Reading labels") -> Iterator[Iterator[Item]]:
     """The items, with a bar on stderr if that is a terminal and they take a while."""
     if not (sys.stderr and sys.stderr.isatty()):
         yield iter(items)
@@ -22,7 +22,7 @@ def tracked(items: Sequence[Item]) -> Iterator[Iterator[Item]]:
     from rich.progress import Progress
 
     bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
-    task, due = bar.add_task("Reading labels", total=len(items)), time.monotonic() + QUIET_SECONDS
+    task, due = bar.add_task(title, total=len(items)), time.monotonic() + QUIET_SECONDS
 
     def advancing() -> Iterator[Item]:
         for item in items:

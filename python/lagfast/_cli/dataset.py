@@ -1,0 +1,36 @@
+"""The dataset that a command's options name."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from .._base.tiles import DEFAULT_OVERLAP
+from .._datasets import load_labels
+from .._datasets.labels import Labels
+from .._datasets.tile_set import MIN_VISIBLE, Recipe
+from .choices import one_or_several
+from .output import note
+
+
+def load(options: Namespace) -> Labels:
+    labels = load_labels(
+        options.path, split=options.split, format=options.format, rows=options.rows
+    )
+    labels = chosen_classes(labels, options) if options.classes else labels
+    note(str(labels))
+    return labels
+
+
+def chosen_classes(labels: Labels, options: Namespace) -> Labels:
+    whole_names = set(labels.class_names.values())
+    split_up = ([word] if word in whole_names else word.split(",") for word in options.classes)
+    return labels.select([name for names in split_up for name in names if name])
+
+
+def recipe_of(options: Namespace) -> Recipe | None:
+    if not options.tile:
+        return None
+    given = (options.overlap, options.scale, options.min_visible)
+    usual = (DEFAULT_OVERLAP, 1, MIN_VISIBLE)
+    values = (default if own is None else own for own, default in zip(given, usual, strict=True))
+    return Recipe.checked(one_or_several(options.tile), *values)

@@ -1,0 +1,81 @@
+"""The commands `plan` and `tile`."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+from argparse import Namespace
+
+from .._anchors import plot
+from .._base import checks
+from .._base.text import printable
+from .._training_set import plan as planning
+from .._training_set.plot import draw_plan
+from .._training_set.splits import class_names, read_splits, with_classes
+from .dataset import chosen_classes, load, recipe_of
+from .output import note
+
+
+def plan(options: Namespace) -> None:
+    figure = plot.new_figure(options.plot) if options.plot else None
+    labels = load(options)
+    result = planning.plan(labels, options.img_size, options.budget)
+    if figure:
+        name = printable(os.path.basename(os.path.abspath(options.path)))
+        draw_plan(figure, result, f"{name}: cost 1 is whole images at {options.img_size}")
+        plot.save(figure, options.plot)
+    commands = _next_commands(options, result.options[result.recommended])
+    if options.json:
+        print(json.dumps(result.to_dict() | {"commands": commands}))
+    else:
+        print(f"{result}\n\nNext:", *(f"  {printable(command)}" for command in commands), sep="\n")
+
+
+def tile(options: Namespace) -> None:
+    # Imported on use, as Pillow is.
+    from .._training_set import writing
+    from .._training_set.tiles import Format, TiledSplit
+
+    recipe, output = recipe_of(options), os.path.expanduser(options.output)
+    assert recipe
+    share = checks.real("--keep-empty", options.keep_empty, 0, 1)
+    form = Format(share, checks.integer("--seed", options.seed, 0, 2**64 - 1), options.png)
+    writing.require_empty(output)
+    found = read_splits(options.path, options.split, format=options.format, rows=options.rows)
+    if options.classes:
+        found = with_classes(found, lambda labels: chosen_classes(labels, options))
+    for labels in found.values():
+        note(str(labels))
+    names = class_names(found.values(), only_used=bool(options.classes))
+    splits = [TiledSplit(name, labels, names, recipe, form) for name, labels in found.items()]
+    writing.write_dataset(splits, names, output)
+
+    for split in splits:
+        empty, whole = split.is_empty[split.kept].sum(), (split.kept >= split.cut.tiles).sum()
+        print(
+            f"{split.name}: {len(split.kept) - empty - whole:,} tiles with objects, {empty:,} of "
+            f"{split.is_empty.sum():,} empty tiles, and {whole:,} shrunk whole images",
+            writing.class_table(split, names),
+            sep="\n",
+            end="\n\n",
+        )
+    for name in sorted({"train", "val"} - found.keys()):
+        note(f"warning: there is no {name} split, so data.yaml names {splits[0].name} in its place")
+    print(printable(f"Wrote {os.path.join(output, 'data.yaml')}"))
+
+
+def _next_commands(options: Namespace, option: planning.Option) -> list[str]:
+    dataset = [options.path if not options.path.startswith("-") else f"./{options.path}"]
+    flags = []
+    for name in ("split", "format", "rows"):
+        flags += [f"--{name}={value}"] if (value := getattr(options, name)) else []
+    flags += [f"--classes={name}" for name in options.classes or ()]
+    size = ["--img-size", str(option.img_size)]
+    if not option.tile:
+        return [shlex.join(["lagfast", "anchors", *dataset, *flags, *size])]
+    recipe = ["--tile", str(option.tile), "--scale", f"{option.scale:g}"]
+    return [
+        shlex.join(["lagfast", "tile", *dataset, "tiles", *flags, *recipe]),
+        shlex.join(["lagfast", "anchors", "tiles/data.yaml", *size]),
+    ]

@@ -1,0 +1,62 @@
+"""How many of a dataset's objects a detector can be expected to find, from their sizes alone.
+
+docs/planning.md has the trial behind the curves.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.tiles import Tiling, scaled_sizes
+from .._datasets.labels import Labels
+from .._datasets.tile_set import MIN_VISIBLE
+
+# An object's size is the square root of its area, in pixels of the network's input.
+SIZES = (2, 3, 5, 7, 10, 14, 20, 28, 39, 64)
+FOUND = (0, 0.05, 0.17, 0.26, 0.31, 0.38, 0.46, 0.56, 0.60, 0.65)
+FOUND_WITH_P2 = (0, 0.07, 0.25, 0.33, 0.36, 0.40, 0.46, 0.56, 0.60, 0.65)
+TOO_SMALL = 8
+
+Octaves = NDArray[np.float32]
+"""Each object's size, as a logarithm to base 2."""
+
+
+class Objects:
+    def __init__(self, labels: Labels) -> None:
+        self._labels = labels
+        self._octaves = (np.log2(labels.wh[:, 0]) + np.log2(labels.wh[:, 1])) / 2
+        self._longest = np.maximum(labels.wh[:, 0], labels.wh[:, 1])
+        self.by_class = labels.by_class()
+        self._weights = np.empty(len(labels))
+        for rows in self.by_class.values():
+            self._weights[rows] = 1 / (len(rows) * len(self.by_class))
+
+    def resized(self, scales: NDArray[np.float64]) -> Octaves:
+        """For each image's factors. Enlarging adds no detail, so it counts for nothing."""
+        shifts = np.log2(np.minimum(scales, 1)).mean(axis=1).astype(np.float32)
+        return np.asarray(self._octaves + shifts[self._labels.image])
+
+    def tiled(
+        self, tiling: Tiling, scale: float, input_size: tuple[int, int] | None = None
+    ) -> Octaves:
+        """An object that no tile holds is left to the pass over the whole scene."""
+        labels, octaves = self._labels, self._octaves + np.float32(np.log2(scale))
+        large = np.flatnonzero(self._longest * scale > (tiling.tile - tiling.step).min())
+        scene_wh = scaled_sizes(labels.image_wh[labels.image[large]], scale)
+        boxes = (labels.boxes[large] * scale).clip(0, np.tile(scene_wh, 2))
+        is_lost = tiling.most_visible(boxes, scene_wh) < MIN_VISIBLE
+        octaves[large[is_lost]] += np.log2(
+            (tiling.tile / scene_wh[is_lost]).min(axis=1).clip(max=1)
+        )
+        to_the_input = min((input_size / tiling.tile).min(), 1 / scale) if input_size else 1
+        return np.asarray(octaves + np.log2(to_the_input), np.float32)
+
+    def findable(self, octaves: Octaves, with_p2: bool = False) -> float:
+        """As a mean over the classes, since AP is one."""
+        found = np.interp(octaves, np.log2(SIZES), FOUND_WITH_P2 if with_p2 else FOUND)
+        return float((found * self._weights).sum())
+
+
+def is_too_small(octaves: Octaves) -> NDArray[np.bool_]:
+    return np.asarray(octaves < np.log2(TOO_SMALL) - 1e-5)

@@ -1,0 +1,69 @@
+"""Every split of a dataset, with one numbering of their classes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from .._base.tiles import Whole
+from .._base.warn import warn
+from .._datasets import NoBoxes, load_labels
+from .._datasets.labels import Labels
+from .._datasets.selection import NoSuchSplit
+
+
+def read_splits(path: str, split: str | None, **options: Any) -> dict[str, Labels]:
+    """By "train", "val" and "test". An unsplit dataset, or a split that is named, is "train"."""
+
+    def read(name: str) -> Labels | None:
+        try:
+            return load_labels(path, split=name, **options)
+        except NoSuchSplit:
+            return None
+        except (NoBoxes, FileNotFoundError) as error:
+            # Test images often come without labels, and exports name that split regardless.
+            if name != "test":
+                raise
+            warn(f"left out the test split: {error}")
+            return None
+
+    found = {}
+    if split is None:
+        found = {
+            "train": read("train") or read("trainval"),
+            "val": read("val"),
+            "test": read("test"),
+        }
+    splits = {name: labels for name, labels in found.items() if labels}
+    return splits or {"train": load_labels(path, split=split, **options)}
+
+
+def with_classes(
+    splits: dict[str, Labels], select: Callable[[Labels], Labels]
+) -> dict[str, Labels]:
+    """The classes that `select` leaves in the first split, in each split that has any of them."""
+    first = select(next(iter(splits.values())))
+    names = set(first.by_class())
+    chosen = {name: names & set(labels.by_class()) for name, labels in splits.items()}
+    return {name: splits[name].select(own) for name, own in chosen.items() if own}
+
+
+def class_names(splits: Iterable[Labels], only_used: bool) -> list[str]:
+    """In the order of the dataset's own numbers, so that a YOLO dataset keeps those."""
+    keys: dict[str, int] = {}
+    for labels in splits:
+        used = labels.by_class() if only_used else None
+        for key, name in labels.class_names.items():
+            if used is None or name in used:
+                keys.setdefault(name, key)
+    return sorted(keys, key=keys.__getitem__)
+
+
+def renumbered(labels: Labels, names: list[str]) -> Whole:
+    """Each box's class, as a place in `names`."""
+    numbers, places = np.empty(len(labels), np.int64), {name: n for n, name in enumerate(names)}
+    for name, rows in labels.by_class().items():
+        numbers[rows] = places[name]
+    return numbers

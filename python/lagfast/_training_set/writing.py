@@ -1,0 +1,119 @@
+"""Writes tiled splits as a YOLO dataset, which appears only once it is whole."""
+
+from __future__ import annotations
+
+import csv
+import os
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+
+import numpy as np
+import yaml
+
+from .._base.files import fault
+from .._base.progress import tracked
+from .._base.runtime import cpu_setup
+from .._base.text import printable, table
+from . import scenes
+from .tiles import TiledSplit
+
+DRAFT = ".unfinished"
+MOST_PIXELS_AT_ONCE = 2 * scenes.MAX_PIXELS
+TABLE_HEADER = ("tile", "source", "x1", "y1", "x2", "y2", "tile_width", "tile_height")
+
+
+def require_empty(output: str) -> None:
+    if os.path.lexists(output) and not os.path.isdir(output):
+        raise fault(output, None, "is not a folder")
+    if names := os.path.isdir(output) and sorted(os.listdir(output)):
+        cause = f"has files, such as {names[0]}, so nothing was written. Name a new or empty folder"
+        raise fault(output, None, cause)
+
+
+def write_dataset(splits: Sequence[TiledSplit], names: list[str], output: str) -> None:
+    jobs = [(split, scene) for split in splits for scene in split.scenes]
+    largest = max(int(np.prod(split.size_of(scene))) for split, scene in jobs)
+    workers = max(min(cpu_setup().threads, MOST_PIXELS_AT_ONCE // largest), 1)
+    with scenes.large_images_allowed():
+        for split, scene in jobs:
+            scenes.require_writable(split.paths[scene], split.size_of(scene))
+        with _draft_in(output) as draft:
+            for split in splits:
+                for kind in ("images", "labels"):
+                    os.makedirs(os.path.join(draft, kind, split.name))
+            _in_parallel(lambda split, scene: split.write_scene(scene, draft), jobs, workers)
+            _write_table(splits, os.path.join(draft, "tiles.csv"))
+            _write_description([split.name for split in splits], names, output, draft)
+
+
+def class_table(split: TiledSplit, names: list[str]) -> str:
+    """What each class has gained and lost."""
+    source, is_tile = split.cut.source, split.cut.objects.image < split.cut.tiles
+    labels, in_tiles = (
+        np.bincount(s, minlength=len(split.labels)) for s in (source, source[is_tile])
+    )
+    columns = {
+        "objects": np.ones(len(labels)),
+        "labels": labels,
+        "gained": np.maximum(labels - 1, 0),
+        "only shrunk": (in_tiles == 0) & (labels > 0),
+        "lost": labels == 0,
+    }
+    totals = np.array(
+        [np.bincount(split.classes, own, len(names)) for own in columns.values()], int
+    )
+    rows = [
+        [printable(name)[:40], *map("{:,}".format, own)]
+        for name, own in zip(names, totals.T, strict=True)
+        if own[0]
+    ]
+    return table([["class", *columns], *rows], "<>>>>>")
+
+
+@contextmanager
+def _draft_in(output: str) -> Iterator[str]:
+    """A hidden folder, which no reader takes for a dataset. Its contents move up at the end."""
+    is_new = not os.path.exists(output)
+    require_empty(output)
+    os.makedirs(draft := os.path.join(output, DRAFT))
+    try:
+        yield draft
+        for name in ("tiles.csv", "labels", "images", "data.yaml"):
+            os.rename(os.path.join(draft, name), os.path.join(output, name))
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+        if is_new:
+            with suppress(OSError):  # as it is, if the set was finished
+                os.rmdir(output)
+
+
+def _in_parallel(
+    write: Callable[[TiledSplit, int], None], jobs: list[tuple[TiledSplit, int]], workers: int
+) -> None:
+    # Threads are enough, since Pillow lets go of Python's lock while it decodes and encodes.
+    pool = ThreadPoolExecutor(workers)
+    try:
+        with tracked([pool.submit(write, *job) for job in jobs], "Writing tiles") as futures:
+            for future in futures:
+                future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _write_table(splits: Sequence[TiledSplit], path: str) -> None:
+    with open(path, "w", newline="", encoding="utf-8", errors="surrogateescape") as file:
+        writer = csv.writer(file)
+        writer.writerow(TABLE_HEADER)
+        for split in splits:
+            writer.writerows(split.table_rows())
+
+
+def _write_description(splits: list[str], names: list[str], output: str, draft: str) -> None:
+    # The trainers need both of these, even if one split must serve twice.
+    places = dict.fromkeys(("train", "val"), f"images/{splits[0]}")
+    places |= {name: f"images/{name}" for name in splits}
+    description = {"path": os.path.abspath(output), **places, "names": dict(enumerate(names))}
+    with open(os.path.join(draft, "data.yaml"), "w", encoding="utf-8") as file:
+        yaml.safe_dump(description, file, sort_keys=False)

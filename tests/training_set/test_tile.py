@@ -1,0 +1,306 @@
+import csv
+import json
+import os
+
+import numpy as np
+import pytest
+import tifffile
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+
+import lagfast
+from lagfast._training_set import tiles
+from support import writers
+from support.peers import ignore_peer_warnings, peer
+from support.writers import put, put_image
+
+# A stadium, two cars of which one lies on a seam, and a scene that fits one tile.
+SCENES = [
+    (400, 300, [(1, 20, 20, 260, 200), (0, 300, 250, 20, 10), (2, 88, 10, 16, 8)]),
+    (90, 60, [(0, 5, 5, 30, 20)]),
+]
+
+
+@pytest.fixture
+def tile(run, tmp_path):
+    def command(source, *flags, status=0):
+        result = run("tile", source, tmp_path / "out", "--tile", 100, *flags)
+        assert result[0] == status, result[2]
+        return result[1 + status]
+
+    return command
+
+
+def table_of(output):
+    with open(output / "tiles.csv", newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def noise(path, width, height, **options):
+    pixels = np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels).save(path, **options)
+    return pixels
+
+
+def boxes_in(labels):
+    rows = zip(
+        labels.cls, labels.boxes.tolist(), labels.image_wh[labels.image].tolist(), strict=True
+    )
+    return sorted((labels.class_names[cls], *np.round(box, 2), *size) for cls, box, size in rows)
+
+
+@pytest.mark.parametrize("scale", [1, 0.6])
+@pytest.mark.parametrize("format", writers.FORMATS)
+def test_it_writes_the_set_that_tiled_describes(tile, tmp_path, format, scale):
+    source = tmp_path / "in"
+    writers.FORMATS[format](source, SCENES)
+    for index, (width, height, _) in enumerate(SCENES):
+        put_image(source / "images" / f"{index}.jpg", width, height)
+    if format == "coco":
+        document = json.loads((source / "boxes.json").read_text())
+        for image in document["images"]:
+            image["file_name"] = f"{image['id']}.jpg"
+        put(source / "boxes.json", json.dumps(document))
+
+    printed = tile(source, "--scale", scale)
+    written = lagfast.load_labels(tmp_path / "out", rows="polygon" if format == "dota" else None)
+    assert boxes_in(written) == boxes_in(lagfast.load_labels(source).tiled(100, scale=scale))
+    assert list(written.class_names)[:3] == [0, 1, 2]
+    assert (written.corners is None) == (format != "dota")
+    assert ["people", "1", "1", "0", "1", "0"] in [line.split() for line in printed.splitlines()]
+
+
+def test_each_tile_has_the_pixels_of_its_window(tile, tmp_path):
+    writers.yolo(tmp_path / "in", SCENES[:1])
+    (tmp_path / "in/images/0.jpg").unlink()
+    sideways = Image.Exif()
+    sideways[0x0112] = 6
+    pixels = np.rot90(noise(tmp_path / "in/images/0.png", 300, 400, exif=sideways), -1)
+    tile(tmp_path / "in", "--png", "--keep-empty", 1)
+    *rows, whole = table_of(tmp_path / "out")
+    windows = [[int(row[key]) for key in ("x1", "y1", "x2", "y2")] for row in rows]
+    assert windows == lagfast.tile_windows((400, 300), 100).tolist()
+    for row, (x1, y1, x2, y2) in zip(rows, windows, strict=True):
+        with Image.open(tmp_path / "out" / row["tile"]) as image:
+            assert_array_equal(image, pixels[y1:y2, x1:x2])
+            assert not image.getexif()
+    assert list(whole.values())[1:] == [
+        str(tmp_path / "in/images/0.png"),
+        *["0", "0", "400", "300", "100", "75"],
+    ]
+
+
+def test_ignored_regions_are_blanked_but_for_the_objects_in_them(tile, tmp_path):
+    pixels = noise(tmp_path / "in/images/a.png", 90, 90)
+    put(tmp_path / "in/annotations/a.txt", "10,10,50,40,0,0,0,0\n50,40,20,20,1,4,0,0\n")
+    tile(tmp_path / "in", "--png")
+    expected = pixels.copy()
+    expected[10:50, 10:60] = 114
+    expected[40:60, 50:70] = pixels[40:60, 50:70]
+    with Image.open(tmp_path / "out" / table_of(tmp_path / "out")[0]["tile"]) as image:
+        assert_array_equal(image, expected)
+
+
+def test_crowds_are_ignored_regions_in_coco_and_csv(tmp_path):
+    annotations = [{"image_id": 7, "bbox": [n, 2, 30, 4], "iscrowd": n} for n in (0, 1)]
+    document = {"images": [{"id": 7, "width": 50, "height": 20}], "annotations": annotations}
+    rows = "width,height,xmin,ymin,xmax,ymax,iscrowd\n50,20,0,2,30,6,0\n50,20,1,2,31,6,1\n"
+    for path in (put(tmp_path / "a.json", json.dumps(document)), put(tmp_path / "a.csv", rows)):
+        labels = lagfast.load_labels(path)
+        assert (labels.ignored.tolist(), labels.ignored_image.tolist()) == ([[1, 2, 31, 6]], [0])
+
+
+def test_a_stated_share_of_empty_tiles_is_kept_by_a_seed(run, tmp_path):
+    writers.yolo(tmp_path / "in", [(1700, 1700, [(0, 5, 5, 20, 20)])])
+    kept = []
+    for name, seed in (("a", 0), ("b", 0), ("c", 1)):
+        printed = run("tile", tmp_path / "in", tmp_path / name, "--tile", 100, "--seed", seed)[1]
+        kept.append([row["tile"] for row in table_of(tmp_path / name)])
+    assert "1 tiles with objects, 22 of 440 empty tiles" in printed
+    assert kept[0] == kept[1] != kept[2] and len(os.listdir(tmp_path / "a/labels/train")) == 23
+
+
+def test_every_split_is_written_with_one_numbering(tile, tmp_path):
+    for split, classes in (("train", (0, 1)), ("valid", (1, 2))):
+        writers.dota(tmp_path / "in" / split, [(90, 90, [(c, 9, 9, 40, 20) for c in classes])])
+    put_image(tmp_path / "in/test/images/0.jpg", 9, 9)
+    tile(tmp_path / "in")
+    description = yaml.safe_load((tmp_path / "out/data.yaml").read_text())
+    assert (description["val"], "test" in description) == ("images/val", False)
+    train, val = (lagfast.load_labels(tmp_path / "out", split=name) for name in ("train", "val"))
+    assert (set(train.by_class()), set(val.by_class())) == (
+        {"pedestrian", "people"},
+        {"people", "bicycle"},
+    )
+
+
+def test_only_the_chosen_classes_are_written(tile, tmp_path):
+    writers.yolo(tmp_path / "in", SCENES)
+    tile(tmp_path / "in", "--classes", "bicycle")
+    assert lagfast.load_labels(tmp_path / "out").class_names == {0: "bicycle"}
+
+
+def test_names_stay_inside_and_apart_and_stay_text(tile, tmp_path):
+    names = ["a/x.jpg", "b/x.jpg", "../in/a/../y z;$(a).jpg"]
+    for name in names:
+        put_image(tmp_path / "in" / name, 50, 50)
+    rows = [f'{name},50,50,1,1,9,9,"no: [x"' for name in names]
+    put(
+        tmp_path / "in/a.csv", "\n".join(["filename,width,height,xmin,ymin,xmax,ymax,class", *rows])
+    )
+    tile(tmp_path / "in/a.csv")
+    assert len(os.listdir(tmp_path / "out/images/train")) == 3
+    assert sorted(os.listdir(tmp_path)) == ["in", "out"]
+    assert yaml.safe_load((tmp_path / "out/data.yaml").read_text())["names"] == {0: "no: [x"}
+
+
+def test_a_folder_with_files_is_left_alone(tile, tmp_path):
+    writers.yolo(tmp_path / "in", SCENES)
+    put(tmp_path / "out/.notes", "mine")
+    assert "has files, such as .notes" in tile(tmp_path / "in", status=1)
+    assert os.listdir(tmp_path / "out") == [".notes"]
+
+
+def test_a_stopped_run_leaves_nothing_that_looks_finished(run, tmp_path, monkeypatch):
+    writers.yolo(tmp_path / "in", SCENES)
+    write, seen = tiles.TiledSplit.write_scene, []
+
+    def write_and_stop(self, scene, folder):
+        write(self, scene, folder)
+        seen.extend(os.listdir(tmp_path / "out"))
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(tiles.TiledSplit, "write_scene", write_and_stop)
+    assert run("tile", tmp_path / "in", tmp_path / "out", "--tile", 100)[0] == 130
+    assert set(seen) == {".unfinished"} and not (tmp_path / "out").exists()
+
+
+UNFAITHFUL = {
+    "a.png": (lambda path: Image.new("I;16", (90, 60)).save(path), "more than 8 bits"),
+    "colour.png": (
+        lambda path: peer("cv2").imwrite(str(path), np.ones((60, 90, 3), "u2")),
+        "8 bits",
+    ),
+    "deep.tif": (lambda path: tifffile.imwrite(path, np.ones((60, 90, 3), "u2")), "16-bit"),
+    "floats.tif": (lambda path: tifffile.imwrite(path, np.ones((60, 90), "f4")), "32-bit"),
+    "infrared.tif": (
+        lambda path: tifffile.imwrite(
+            path, np.ones((60, 90, 4), "u1"), photometric="rgb", extrasamples=[0]
+        ),
+        "4 bands",
+    ),
+    "pages.tif": (lambda path: tifffile.imwrite(path, np.ones((8, 60, 90), "u1")), "8 bands"),
+}
+
+
+@pytest.mark.parametrize("name", UNFAITHFUL)
+def test_an_image_that_cannot_be_written_faithfully_stops_it_at_once(tile, tmp_path, name):
+    writers.yolo(tmp_path / "in", SCENES)
+    make, cause = UNFAITHFUL[name]
+    make(tmp_path / "in/images" / name)
+    put(tmp_path / "in/labels" / f"{name.split('.')[0]}.txt", "0 .5 .5 .2 .2")
+    error = tile(tmp_path / "in", status=1)
+    assert name in error and cause in error and not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda path: path.unlink(), "'0.jpg' is not in"),
+        (lambda path: put_image(path, 200, 150), "is 200 x 150, but its labels are for"),
+        (lambda path: path.write_bytes(path.read_bytes()[:900]), "cannot be decoded"),
+    ],
+    ids=["missing", "another size", "cut off"],
+)
+def test_a_bad_image_is_named(tile, tmp_path, damage, cause):
+    writers.csv(tmp_path / "in", SCENES[:1])
+    noise(tmp_path / "in/0.jpg", 400, 300)
+    damage(tmp_path / "in/0.jpg")
+    assert cause in tile(tmp_path / "in", status=1) and not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("side", "status"), [(20_000, 0), (33_000, 1)])
+def test_a_large_scene_works_up_to_the_limit(tile, tmp_path, side, status):
+    (tmp_path / "in/images").mkdir(parents=True)
+    tifffile.imwrite(tmp_path / "in/images/a.tif", shape=(side, side), dtype="u1")
+    put(tmp_path / "in/labels/a.txt", "0 .999 .999 .001 .001")
+    printed = tile(tmp_path / "in", "--keep-empty", 0, status=status)
+    assert ("which is the limit" if status else "tiles with objects") in printed
+    assert Image.MAX_IMAGE_PIXELS
+
+
+@given(st.integers(0, 2**32), st.sampled_from([0.3, 0.7, 1]))
+def test_oriented_boxes_count_by_their_own_area_and_keep_their_angle(tmp_path, seed, min_visible):
+    shapely, rng = peer("shapely"), np.random.default_rng(seed)
+    poses = np.r_[
+        [[50, 50, 9, 5, 1]], rng.uniform((50, 50, 30, 4, 0), (210, 150, 70, 20, 3), (12, 5))
+    ]
+    offsets = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j]) / 2
+    offsets = offsets.real * poses[:, 2:3] + 1j * offsets.imag * poses[:, 3:4]
+    points = poses[:, :1] + 1j * poses[:, 1:2] + offsets * np.exp(1j * poses[:, 4:])
+    corners = np.stack([points.real, points.imag], axis=-1)
+    put_image(tmp_path / "images/a.jpg", 260, 200)
+    rows = (f"{' '.join(map(str, own.ravel()))} n{n}" for n, own in enumerate(corners))
+    labels = lagfast.load_labels(put(tmp_path / "labelTxt/a.txt", "\n".join(rows)))
+    assert_allclose(labels.corners, corners, atol=1e-4)
+
+    cut, windows = labels.tiled(100, min_visible=min_visible), lagfast.tile_windows((260, 200), 100)
+    shapes, frames = shapely.polygons(corners), shapely.box(*windows.T)
+    shares = (
+        shapely.area(shapely.intersection(shapes[:, None], frames)) / shapely.area(shapes)[:, None]
+    )
+    held = {
+        (int(cut.class_names[c][1:]), tile)
+        for c, tile in zip(cut.cls, cut.image, strict=True)
+        if tile < len(windows)
+    }
+    assert held == set(zip(*np.nonzero(shares >= min_visible - 1e-6), strict=True))
+    assert (cut.corners >= 0).all() and (cut.corners <= cut.image_wh[cut.image, None] + 1e-4).all()
+    for cls, image, own in zip(cut.cls, cut.image, cut.corners, strict=True):
+        if image < len(windows) and min_visible >= 0.7:
+            truth = shapely.intersection(shapes[int(cut.class_names[cls][1:])], frames[image])
+            written = shapely.Polygon(own + windows[image, :2])
+            assert written.intersection(truth).area > 0.6 * written.union(truth).area
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "is_oriented"),
+    [
+        ("labels/a.txt", "0 .5 .1 .9 .5 .5 .9 .1 .5", True),
+        ("labels/a.txt", "0 .5 .1 .9 .5 .5 .9 .1 .5\n0 .1 .1 .3 .1 .3 .3", False),
+        ("a.csv", "filename,x1,y1,x2,y2,x3,y3,x4,y4\na.jpg,50,10,90,50,50,90,10,50", True),
+        (
+            "a.xml",
+            "<annotation><object><robndbox><cx>50</cx><cy>50</cy><w>56.5685</w><h>56.5685</h>"
+            "<angle>0.785398</angle></robndbox></object></annotation>",
+            True,
+        ),
+    ],
+    ids=["yolo", "outlines", "csv", "voc"],
+)
+def test_labels_keep_the_corners_of_oriented_boxes(tmp_path, name, text, is_oriented):
+    put_image(tmp_path / "images/a.jpg", 100, 100)
+    labels = lagfast.load_labels(put(tmp_path / name, text), rows="polygon")
+    if is_oriented:
+        assert_allclose(labels.corners, [[[50, 10], [90, 50], [50, 90], [10, 50]]], atol=1e-3)
+    else:
+        assert labels.corners is None
+
+
+@ignore_peer_warnings
+@pytest.mark.parametrize(("writer", "task"), [(writers.visdrone, "detect"), (writers.dota, "obb")])
+def test_the_trainers_load_every_label(tile, tmp_path, writer, task):
+    writer(tmp_path / "in", SCENES)
+    tile(tmp_path / "in")
+    count = len(lagfast.load_labels(tmp_path / "in").tiled(100))
+    data = yaml.safe_load((tmp_path / "out/data.yaml").read_text()) | {"channels": 3}
+    images = os.path.join(data["path"], data["train"])
+    dataset = peer("ultralytics.data").YOLODataset(images, data=data, task=task, augment=False)
+    assert sum(len(image["cls"]) for image in dataset.labels) == count
+    (tmp_path / "out/labels/train.cache").unlink()
+    dataset = peer("yolov5.utils.dataloaders").LoadImagesAndLabels(images)
+    assert sum(map(len, dataset.labels)) == count
