@@ -16,6 +16,7 @@ from mergers import errors, mergers
 
 
 def detect_by_tiles(model: Any, path: Path, tile: int) -> tuple[list[np.ndarray], np.ndarray]:
+    """Not yet merged, unlike the result of `lagfast.detect_by_tiles`."""
     torch, image = peer("torch"), Image.open(path).convert("RGB")
     windows = lagfast.tile_windows(image.size, tile)
     batch = np.full((len(windows), tile, tile, 3), 114, np.uint8)

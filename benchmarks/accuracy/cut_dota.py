@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import shutil
 from collections import defaultdict
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 VALIDATION_CROPS = 600
+VALIDATION_SCENES = 200
 VALIDATION_SHARE = 0.3
 MIN_VISIBLE = 0.5
 MIN_BOXES_OF_A_CLASS = 100  # the AP of a rarer class is mostly noise
@@ -85,6 +87,23 @@ def write_split(scenes: dict[Path, Rows], split: str, options: argparse.Namespac
             np.savetxt(folder / "labels" / split / f"{name}.txt", labels, "%d %.6f %.6f %.6f %.6f")
 
 
+def write_uncut(scenes: dict[Path, Rows], split: str, options: argparse.Namespace) -> None:
+    count = options.train_crops if split == "train" else VALIDATION_SCENES
+    for kind in ("images", "labels"):
+        (options.output / kind / split).mkdir(parents=True)
+    for path in np.random.default_rng(0).permutation(list(scenes))[:count]:
+        name = f"{path.parent.name}_{path.stem}"
+        shutil.copyfile(path, options.output / "images" / split / f"{name}.jpg")
+        save_labels(options.output / "labels" / split / f"{name}.txt", scenes[path], path)
+
+
+def save_labels(file: Path, rows: Rows, image: Path) -> None:
+    size = Image.open(image).size
+    sides = (rows[:, 3:] - rows[:, 1:3]) / size
+    labels = np.column_stack([rows[:, 0], rows[:, 1:3] / size + sides / 2, sides])
+    np.savetxt(file, labels, "%d %.6f %.6f %.6f %.6f")
+
+
 def write_whole(scenes: dict[Path, Rows], folder: Path, scale: float) -> None:
     """At the crops' scale, for a detector to be run on by tiles."""
     folder.mkdir()
@@ -92,16 +111,14 @@ def write_whole(scenes: dict[Path, Rows], folder: Path, scale: float) -> None:
         image = Image.open(path).convert("RGB")
         name = folder / f"{path.parent.name}_{path.name}"
         image.resize([round(side * scale) for side in image.size]).save(name, quality=95)
-        sides = (rows[:, 3:] - rows[:, 1:3]) / image.size
-        labels = np.column_stack([rows[:, 0], rows[:, 1:3] / image.size + sides / 2, sides])
-        np.savetxt(name.with_suffix(".txt"), labels, "%d %.6f %.6f %.6f %.6f")
+        save_labels(name.with_suffix(".txt"), rows, path)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", type=Path, help="a folder with images/*/ and labels/*/")
     parser.add_argument("output", type=Path, help="a new folder")
-    parser.add_argument("--crop", type=int, required=True, help="a crop's side in the source")
+    parser.add_argument("--crop", type=int, help="a crop's side in the source (whole images)")
     parser.add_argument("--img-size", type=int, default=320, help="that side after scaling")
     parser.add_argument("--train-crops", type=int, default=1000)
     parser.add_argument("--one-class", action="store_true", help="give all objects one label")
@@ -121,8 +138,8 @@ def main() -> None:
             for image, rows in scenes.items()
             if (image.name[:SCENE_NAME_LENGTH] in held) == (split == "val")
         }
-        write_split(own, split, options)
-        if split == "val":
+        (write_split if options.crop else write_uncut)(own, split, options)
+        if options.crop and split == "val":
             write_whole(own, options.output / "scenes", options.img_size / options.crop)
     description = {"train": "images/train", "val": "images/val", "names": list(map(str, classes))}
     (options.output / "data.yaml").write_text(yaml.safe_dump(description))

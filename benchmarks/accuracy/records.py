@@ -9,6 +9,8 @@ from statistics import mean
 from typing import Any
 
 Record = dict[str, Any]
+Settings = dict[str, dict[str, dict[int, Record]]]
+"""By setting, arm and seed."""
 FIGURES = ("AP", "AP50", "small", "medium", "large")
 
 
@@ -24,11 +26,31 @@ def append(path: Path, record: Record) -> None:
 
 def table(records: list[Record]) -> str:
     """Markdown. Figures are means over the seeds, and a difference is within one seed."""
-    settings: dict[str, dict[str, dict[int, Record]]] = {}
+    settings: Settings = {}
     for record in records:
         name = record["setting"] + (" (quick)" if record["recipe"]["quick"] else "")
         settings.setdefault(name, {}).setdefault(record["arm"], {})[record["seed"]] = record
+    is_of_plans = all("option" in record for record in records)
+    return _options_table(settings) if is_of_plans else _anchors_table(settings)
 
+
+def _options_table(settings: Settings) -> str:
+    lines = [
+        "| Setting | Option | Cost | Findable | AP | AP50 | AP by seed |",
+        "|---|---|--:|--:|--:|--:|---|",
+    ]
+    for name, arms in settings.items():
+        every = [[by_seed[seed] for seed in sorted(by_seed)] for by_seed in arms.values()]
+        for runs in sorted(every, key=lambda runs: runs[0]["option"]["findable"]):
+            option, arm = runs[0]["option"], runs[0]["arm"]
+            cells = [name, f"**{arm}**" if runs[0]["recommended"] else arm]
+            cells += [f"{option['cost']:.1f}", f"{option['findable']:.1%}"]
+            cells += [_mean_of("AP", runs), _mean_of("AP50", runs), _each_seed(runs)]
+            lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines)
+
+
+def _anchors_table(settings: Settings) -> str:
     lines = [
         "| Setting | Anchors | AP | AP50 | Small | Medium | Large | AP by seed | Less stock |",
         "|---|---|--:|--:|--:|--:|--:|---|---|",
@@ -38,9 +60,8 @@ def table(records: list[Record]) -> str:
         for arm, by_seed in arms.items():
             runs = [by_seed[seed] for seed in sorted(by_seed)]
             means = [_mean_of(figure, runs) for figure in FIGURES]
-            each = ", ".join(f"{run['scores']['AP']:.1f}" for run in runs)
             gains = ", ".join(_gain(run, stock.get(run["seed"])) for run in runs)
-            cells = [name, arm, *means, each, "" if arm == "stock" else gains]
+            cells = [name, arm, *means, _each_seed(runs), "" if arm == "stock" else gains]
             lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)
 
@@ -48,6 +69,10 @@ def table(records: list[Record]) -> str:
 def _mean_of(figure: str, runs: list[Record]) -> str:
     values = [run["scores"][figure] for run in runs]
     return "-" if None in values else f"{mean(values):.1f}"
+
+
+def _each_seed(runs: list[Record]) -> str:
+    return ", ".join(f"{run['scores']['AP']:.1f}" for run in runs)
 
 
 def _gain(run: Record, stock: Record | None) -> str:

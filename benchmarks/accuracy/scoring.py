@@ -1,19 +1,23 @@
-"""COCO's average precision, with object sizes in pixels of the network's input."""
+"""How good detections are, with object sizes in pixels of the network's input."""
 
 from __future__ import annotations
 
 import numpy as np
 from faster_coco_eval import COCO, COCOeval_faster
 
+import lagfast
 from dataset import Split
 
 MAX_DETECTIONS = 300  # COCO's 100 would cap recall in crowded aerial images
+SIZES = (0, 4, 6, 8, 12, 16, 24, 32, 48)
+OVERLAPS = np.linspace(0.5, 0.95, 10)
+CONFIDENT = 0.1
 
 
 def average_precision(
     detections: dict[str, list[list[float]]], truth: Split, size: int
 ) -> dict[str, float | None]:
-    """In percent. A size that has no objects has None."""
+    """COCO's, in percent. A size that has no objects has None."""
     objects, found = [], []
     for image, (shape, rows) in enumerate(zip(truth.shapes, truth.labels, strict=True)):
         scale = size / shape.max()
@@ -47,3 +51,24 @@ def average_precision(
         name: round(100 * float(np.mean(part[part >= 0])), 2) if (part >= 0).any() else None
         for name, part in parts.items()
     }
+
+
+def found_by_size(
+    detections: dict[str, list[list[float]]], truth: Split, size: int, scale: float | None
+) -> list[tuple[int, int, float]]:
+    """What `findable` predicts: for each range, its least size, its objects, and the share found.
+
+    An object is found at an IoU if a confident detection of its class reaches that IoU.
+    """
+    sizes, shares = [], []
+    for image, (shape, rows) in enumerate(zip(truth.shapes, truth.labels, strict=True)):
+        found = np.reshape(detections[str(image)], (-1, 6))
+        found = found[found[:, 4] >= CONFIDENT]
+        centres, sides = rows[:, 1:3] * shape, rows[:, 3:] * shape
+        overlaps = lagfast.box_iou(np.c_[centres - sides / 2, centres + sides / 2], found[:, :4])
+        best = (overlaps * (rows[:, :1] == found[:, 5])).max(axis=1, initial=0)
+        shares.append((best[:, None] >= OVERLAPS).mean(axis=1))
+        sizes.append(np.sqrt(sides.prod(axis=1)) * (scale or min(size / shape.max(), 1)))
+    ranges = np.digitize(np.concatenate(sizes), SIZES) - 1
+    counts, totals = np.bincount(ranges), np.bincount(ranges, np.concatenate(shares))
+    return [(SIZES[i], int(n), round(totals[i] / n, 3)) for i, n in enumerate(counts) if n]

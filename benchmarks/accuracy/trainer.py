@@ -8,6 +8,7 @@ import json
 import os
 import shutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 from unittest.mock import MagicMock
@@ -57,13 +58,15 @@ def train_channels_last(model_class: Any, bfloat16: bool) -> None:
     model_class.forward = faster
 
 
-def validate_only_the_last(val: Any, epochs: int) -> None:
+def validate_only_the_last(val: Any, epochs: int, instead: Callable[[Any], None] | None) -> None:
     """What the trainer's `noval` is for, but in this edition that option crashes."""
     run, epoch = val.run, itertools.count(1)
 
     def if_last(data: dict[str, Any], **options: Any) -> Any:
         if next(epoch) == epochs:
-            return run(data, **options)
+            if not instead:
+                return run(data, **options)
+            instead(options["model"])
         return [0] * 7, np.zeros(data["nc"]), np.zeros(data["nc"]), None
 
     val.run = if_last
@@ -88,10 +91,16 @@ def train(job: dict[str, Any], folder: Path) -> dict[str, list[list[float]]]:
     from yolov5 import val
 
     import lagfast
+    import whole_images
 
-    recipe = job["recipe"]
+    recipe, detections = job["recipe"], {}
+
+    def on_whole_images(model: Any) -> None:
+        size, scale = job["option"]["img_size"], job["option"]["scale"]
+        detections.update(whole_images.detections(model, job["whole_images"], size, scale))
+
     allow_only_layers_in_checkpoints()
-    validate_only_the_last(val, recipe["epochs"])
+    validate_only_the_last(val, recipe["epochs"], on_whole_images if "option" in job else None)
     train_channels_last(yolov5.Model, recipe["bfloat16"])
     yolov5.check_requirements = yolov5.attempt_download_from_hub = lambda *_, **__: None
     yolov5.attempt_download = str  # the weights are a local file
@@ -104,8 +113,6 @@ def train(job: dict[str, Any], folder: Path) -> dict[str, list[list[float]]]:
     model = {**model_config(recipe["model"]), "anchors": job["anchors"]}
     (folder / "hyp.yaml").write_text(yaml.safe_dump(hyperparameters))
     (folder / "model.yaml").write_text(yaml.safe_dump(model))
-
-    detections = {}
 
     def keep(_: Any, in_source_pixels: Any, path: Path, *__: Any) -> None:
         detections[path.stem] = in_source_pixels.tolist()

@@ -13,6 +13,7 @@ from ._inference.box_ops import batched_nms, box_iou, nms
 from ._inference.decoder import Decoder
 from ._inference.detect import decode, detect, non_max_suppression
 from ._inference.merge import merge_tiles
+from ._inference.scene import detect_by_tiles
 from ._inference.to_image import to_image
 from ._info import info
 from ._training_set.plan import Option, Plan, plan
@@ -34,6 +35,7 @@ __all__ = [
     "box_iou",
     "decode",
     "detect",
+    "detect_by_tiles",
     "evaluate",
     "fitness",
     "info",

@@ -14,8 +14,8 @@ from support.peers import peer
 pytestmark = pytest.mark.slow
 
 
-def compare(folder, *options):
-    script = ROOT / "benchmarks" / "accuracy" / "run.py"
+def compare(folder, *options, script="run.py"):
+    script = ROOT / "benchmarks" / "accuracy" / script
     recipe = ["--seeds", "0", "--img-size", "128", "--epochs", "1", "--output", folder / "out"]
     command = [sys.executable, script, folder / "sample", *recipe, *options]
     return subprocess.run(command, capture_output=True, text=True)
@@ -59,3 +59,12 @@ def test_it_starts_from_the_anchors_of_the_users_model(tmp_path):
     model.write_text(yaml.safe_dump(config))
     edited = compare(tmp_path, "--model", model, "--anchors", "stock")
     assert edited.returncode and "another --name" in edited.stderr
+
+
+def test_it_trains_on_tiles_and_scores_whole_images(tmp_path):
+    run = compare(tmp_path, "--budget", "3", script="run_plan.py")
+    assert run.returncode == 0, run.stderr[-3000:]
+    whole, tiles = map(json.loads, (tmp_path / "out" / "runs.jsonl").read_text().splitlines())
+    assert not whole["option"]["tile"] and tiles["option"]["tile"] == 128
+    assert [sum(count for _, count, _ in one["found"]) for one in (whole, tiles)] == [400, 400]
+    assert "tiles of 128" in run.stdout

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from . import checks
 
 DEFAULT_OVERLAP = 0.2
+GREY = 114  # what the trainers pad with
 MAX_SCENE_SIDE = 10**9
 MAX_TILES = 2**26
 

@@ -32,7 +32,7 @@ def merge_tiles(
     corners = _windows(windows)
     if len(detections) != len(corners):
         raise ValueError(f"detections has {len(detections)} entries for {len(corners)} windows")
-    tiles = [_rows(index, rows) for index, rows in enumerate(detections)]
+    tiles = [checked_rows(f"detections[{index}]", rows) for index, rows in enumerate(detections)]
     counts = np.fromiter(map(len, tiles), np.int64, len(tiles))
     if counts.sum() > MAX_BOXES:
         raise ValueError(f"the limit is {MAX_BOXES:,} detections")
@@ -59,8 +59,8 @@ def _windows(windows: Array) -> Array:
     return corners
 
 
-def _rows(index: int, rows: Array) -> Array:
-    array = to_host(f"detections[{index}]", rows)
+def checked_rows(name: str, rows: Array) -> Array:
+    array = to_host(name, rows)
     if array.shape[1:] != (6,) and array.shape[:1] != (0,):
-        raise ValueError(f"detections[{index}] must have shape (n, 6), not {array.shape}")
+        raise ValueError(f"{name} must have shape (n, 6), not {array.shape}")
     return array

@@ -1,4 +1,4 @@
-"""A dataset's images as pixels. Nothing else in lagfast decodes them."""
+"""A dataset's images as pixels. No reader of labels decodes them."""
 
 from __future__ import annotations
 
@@ -12,13 +12,13 @@ import tifffile
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from .._base.files import fault
+from .._base.tiles import GREY
 from .._datasets.folders import Folders
 from .._datasets.images import NamedImages, image_size
 from .._datasets.labels import Labels
 from .._datasets.names import stem
 
 MAX_PIXELS = 2**30
-GREY = 114  # what the trainers pad with
 EIGHT_BIT_MODES = ("1", "L", "LA", "P", "PA", "RGB", "RGBA", "CMYK", "YCbCr")
 
 

@@ -1,0 +1,107 @@
+"""Runs a detector on a whole scene, in the windows that `lagfast tile` trains it on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base import checks
+from .._base.arrays import Array
+from .._base.progress import tracked
+from .._base.resizing import MAX_INPUT_SIDE
+from .._base.tiles import DEFAULT_OVERLAP, GREY, Tiling, Whole, checked_scale, scaled_sizes
+from .merge import checked_rows, merge_tiles
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+Detect = Callable[[NDArray[np.uint8]], Sequence[Array]]
+
+
+def detect_by_tiles(
+    scene: Image | NDArray[np.uint8],
+    detect: Detect,
+    tile: int | Sequence[int],
+    *,
+    overlap: float = DEFAULT_OVERLAP,
+    scale: float = 1.0,
+    batch_size: int = 8,
+    threshold: float = 0.5,
+    agnostic: bool = False,
+) -> NDArray[np.float32]:
+    """The (n, 6) detections of a scene, in its own pixels and by falling score.
+
+    It shrinks the scene by `scale`, detects in each tile and in the whole scene, and merges.
+
+    Args:
+        scene: A Pillow image, or a uint8 array of shape (height, width) or (height, width, 3).
+        detect: From a uint8 batch of shape (B, height, width, 3) to B arrays. Their rows are
+            corners in the tile's pixels, score and class.
+        threshold, agnostic: As in `merge_tiles`.
+    """
+    sides = checks.width_and_height("tile", tile, MAX_INPUT_SIDE)
+    tiling, scale = Tiling.checked(sides, overlap), checked_scale(scale)
+    batch_size = checks.integer("batch_size", batch_size, 1, 2**16)
+    threshold = checks.real("threshold", threshold, 0, 1)
+    source = _as_image(scene)
+    size = scaled_sizes(np.array(source.size), scale)
+    image, windows = _resized(source, size), tiling.every_window(size[None])[1]
+    if len(windows) > 1:
+        windows = np.vstack([windows, [0, 0, *size]])
+
+    found: list[NDArray[np.float64]] = []
+    with tracked(range(0, len(windows), batch_size), "Detecting") as starts:
+        for start in starts:
+            found += _detect_in(windows[start : start + batch_size], image, detect, tiling.tile)
+    merged = merge_tiles(found, windows, threshold=threshold, agnostic=agnostic)
+    merged[:, :4] *= np.tile(source.size / size, 2)
+    return np.asarray(merged, np.float32)
+
+
+def _detect_in(
+    windows: Whole, image: Image, detect: Detect, tile: Whole
+) -> Iterator[NDArray[np.float64]]:
+    """Each window's rows, counted from its corner. One that is larger than a tile is shrunk."""
+    sizes = windows[:, 2:] - windows[:, :2]
+    shown = scaled_sizes(sizes, (tile / sizes).min(axis=1, keepdims=True).clip(max=1))
+    batch = np.full((len(windows), tile[1], tile[0], 3), GREY, np.uint8)
+    for pixels, window, size in zip(batch, windows.tolist(), shown, strict=True):
+        is_whole = window == [0, 0, *image.size]
+        piece = _resized(image, size) if is_whole else image.crop(window)
+        pixels[: size[1], : size[0]] = piece.convert("RGB")
+
+    results = detect(batch)
+    if len(results) != len(batch):
+        raise ValueError(f"detect gave {len(results)} results for a batch of {len(batch)} tiles")
+    for result, size, factors in zip(results, shown, sizes / shown, strict=True):
+        rows = np.array(checked_rows("each result of detect", result), float).reshape(-1, 6)
+        rows[:, :4] = rows[:, :4].clip(0, np.tile(size, 2)) * np.tile(factors, 2)
+        yield rows[(rows[:, 2:4] > rows[:, :2]).all(axis=1)]  # but those in the padding
+
+
+def _as_image(scene: Any) -> Image:
+    from PIL import Image  # on use, since most programs never need it
+
+    if isinstance(scene, np.ndarray):
+        if scene.dtype != np.uint8 or scene.ndim < 2 or scene.shape[2:] not in ((), (3,)):
+            given = f"{scene.dtype} of shape {scene.shape}"
+            raise ValueError(f"scene must be uint8 of shape (height, width[, 3]), not {given}")
+        scene = Image.fromarray(scene)
+    if not isinstance(scene, Image.Image):
+        raise TypeError(f"scene must be a Pillow image or an array, not {type(scene).__name__}")
+    if scene.mode.startswith(("I", "F")):
+        raise ValueError(f"scene must have 8 bits for each value, but its mode is {scene.mode}")
+    if 0 in scene.size:
+        raise ValueError("scene has no pixels")
+    return scene if scene.mode in ("L", "RGB") else scene.convert("RGB")
+
+
+def _resized(image: Image, size: Whole) -> Image:
+    from PIL.Image import Resampling
+
+    width, height = size.tolist()
+    is_same = image.size == (width, height)
+    return image if is_same else image.resize((width, height), Resampling.BILINEAR)

@@ -1,0 +1,80 @@
+"""`detect_by_tiles`, with a perfect detector of painted boxes."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from PIL import Image
+
+import lagfast
+
+# Each has a channel to itself. The first is larger than any tile.
+BOXES = np.array([[20, 30, 380, 110], [90, 140, 130, 180], [300, 200, 340, 260]])
+
+
+def scene():
+    pixels = np.zeros((280, 400, 3), np.uint8)
+    for channel, (x1, y1, x2, y2) in enumerate(BOXES):
+        pixels[y1:y2, x1:x2, channel] = 255
+    return pixels
+
+
+def perfect(batch):
+    def rows(tile):
+        for channel in range(3):
+            if len(points := np.argwhere(tile[..., channel] > 127)[:, ::-1]):
+                yield [*points.min(axis=0), *points.max(axis=0) + 1, 0.9, channel]
+
+    return [list(rows(tile)) for tile in batch]
+
+
+@given(
+    tile=st.sampled_from([96, 128, (160, 96), 512]),
+    scale=st.sampled_from([1, 0.71, 0.5]),
+    batch_size=st.integers(1, 9),
+    wrap=st.sampled_from([np.asarray, Image.fromarray]),
+)
+def test_each_object_comes_back_once_in_the_scenes_pixels(tile, scale, batch_size, wrap):
+    found = lagfast.detect_by_tiles(
+        wrap(scene()), perfect, tile, scale=scale, batch_size=batch_size
+    )
+    found = found[found[:, 5].argsort()]
+    assert found[:, 5].tolist() == [0, 1, 2]
+    assert_allclose(found[:, :4], BOXES, atol=5)
+
+
+def test_it_sees_the_windows_of_the_training_set_and_then_the_whole_scene():
+    pixels, seen = np.random.default_rng(0).integers(0, 256, (100, 200), np.uint8), []
+
+    def record(batch):
+        seen.extend(batch)
+        return [[]] * len(batch)
+
+    assert lagfast.detect_by_tiles(pixels, record, 64, batch_size=3).shape == (0, 6)
+    *tiles, whole = seen
+    for tile, (x1, y1, x2, y2) in zip(tiles, lagfast.tile_windows((200, 100), 64), strict=True):
+        assert (tile == pixels[y1:y2, x1:x2, None]).all()
+    assert (whole[32:] == 114).all() and whole[:32].std() > 0
+
+
+def test_boxes_in_the_padding_are_cut_off():
+    rows = [[10, 10, 60, 60, 0.9, 0], [50, 50, 60, 60, 0.8, 1]]
+    found = lagfast.detect_by_tiles(np.zeros((40, 30), np.uint8), lambda _: [rows], 64)
+    assert_allclose(found, [[10, 10, 30, 40, 0.9, 0]])
+
+
+@pytest.mark.parametrize(
+    ("image", "detect", "cause"),
+    [
+        (scene() / 255, perfect, "uint8"),
+        (scene().transpose(2, 0, 1), perfect, "height, width"),
+        (Image.new("I;16", (9, 9)), perfect, "8 bits"),
+        ("scene.jpg", perfect, "Pillow image"),
+        (scene(), lambda batch: perfect(batch)[:1], "1 results for a batch of 8"),
+        (scene(), lambda batch: np.ones((len(batch), 2, 7)), r"result of detect .*\(n, 6\)"),
+    ],
+)
+def test_wrong_input_is_named(image, detect, cause):
+    with pytest.raises((TypeError, ValueError), match=cause):
+        lagfast.detect_by_tiles(image, detect, 96)
