@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from PIL import Image, ImageOps
+from PIL import Image
 
 import lagfast
 from scoring import MAX_DETECTIONS
@@ -26,7 +26,7 @@ def detections(model: Any, folder: str, size: int, scale: float | None) -> dict[
 
     found = {}
     for path in Path(folder).iterdir():
-        image = ImageOps.exif_transpose(Image.open(path))
+        image = Image.open(path)
         own_scale = scale or min(size / max(image.size), 1)
         rows = lagfast.detect_by_tiles(image, detect, size, scale=own_scale)
         found[path.stem] = rows[:MAX_DETECTIONS].tolist()

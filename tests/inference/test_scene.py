@@ -58,6 +58,13 @@ def test_it_sees_the_windows_of_the_training_set_and_then_the_whole_scene():
     assert (whole[32:] == 114).all() and whole[:32].std() > 0
 
 
+def test_a_photo_is_turned_upright_as_its_labels_are(tmp_path):
+    (exif := Image.Exif())[0x0112] = 6
+    Image.fromarray(np.rot90(scene())).save(tmp_path / "a.png", exif=exif)
+    with Image.open(tmp_path / "a.png") as photo:
+        assert_allclose(lagfast.detect_by_tiles(photo, perfect, 512)[:, :4], BOXES)
+
+
 def test_boxes_in_the_padding_are_cut_off():
     rows = [[10, 10, 60, 60, 0.9, 0], [50, 50, 60, 60, 0.8, 1]]
     found = lagfast.detect_by_tiles(np.zeros((40, 30), np.uint8), lambda _: [rows], 64)
@@ -72,6 +79,7 @@ def test_boxes_in_the_padding_are_cut_off():
         (Image.new("I;16", (9, 9)), perfect, "8 bits"),
         ("scene.jpg", perfect, "Pillow image"),
         (scene(), lambda batch: perfect(batch)[:1], "1 results for a batch of 8"),
+        (scene(), lambda batch: None, "detect gave NoneType"),
         (scene(), lambda batch: np.ones((len(batch), 2, 7)), r"result of detect .*\(n, 6\)"),
     ],
 )

@@ -62,6 +62,7 @@ def test_each_option_is_as_a_plain_reference_has_it(mix, side, unit):
     [
         ([(50, 300, 300)], 1000, "a smaller input would do: whole images at 320"),
         ([(50, 10, 10)], 640, "Nothing needs changing: train on whole images at 640"),
+        ([(50, 5, 5)], 640, "No other option finds clearly more than whole images at 640"),
         ([(50, 20, 20)], 1280, "Train on whole images at 1280"),
         ([(50, 20, 20)], 8000, "Train on tiles of 640 at scale 1."),
         ([(50, 250, 250)], 20_000, "Train on tiles of 640 at scale 0.25"),
@@ -88,6 +89,21 @@ def test_a_budget_bounds_the_advice():
     assert costs[:2] == [0.25, 1] and 1 < costs[2] <= 30 < costs[3]
     with pytest.raises(ValueError, match=r"budget must be at least 0\.25"):
         lagfast.plan(labels, budget=0.1)
+
+
+@pytest.mark.parametrize("budget", [0.3, 1])
+def test_a_tight_budget_is_not_taken_for_enough(budget):
+    plan = lagfast.plan(scene_of([(50, 20, 20)], 2000), budget=budget)
+    assert plan.limited and "Within the budget" in str(plan) and "Nothing needs" not in str(plan)
+
+
+def test_the_commands_work_from_inside_the_dataset_and_keep_val(run, tmp_path, monkeypatch):
+    for split in ("train", "val"):
+        writers.visdrone(tmp_path / "in" / split, [(3000, 700, [(0, 9, 9, 12, 12)])])
+    monkeypatch.chdir(tmp_path / "in")
+    for command in json.loads(run("plan", ".", "--split", "train", "--json")[1])["commands"]:
+        assert run(*shlex.split(command)[1:])[0] == 0
+    assert (tmp_path / "in-tiles/images/val").is_dir()
 
 
 @pytest.mark.parametrize("side", [1200, 3000])

@@ -144,6 +144,46 @@ def test_only_the_chosen_classes_are_written(tile, tmp_path):
     assert lagfast.load_labels(tmp_path / "out").class_names == {0: "bicycle"}
 
 
+def test_a_chosen_class_may_be_in_any_split(tile, tmp_path):
+    for split, classes in (("train", (0, 1)), ("val", (1, 2))):
+        writers.dota(tmp_path / "in" / split, [(90, 90, [(c, 9, 9, 40, 20) for c in classes])])
+    assert "boat" in tile(tmp_path / "in", "--classes", "bicycle,boat", status=1)
+    tile(tmp_path / "in", "--classes", "pedestrian", "bicycle")
+    val = lagfast.load_labels(tmp_path / "out", split="val")
+    assert (set(val.by_class()), len(val.class_names)) == ({"bicycle"}, 2)
+
+
+def test_no_image_is_in_both_train_and_val(tile, tmp_path):
+    for name in "abc":
+        put(tmp_path / f"in/Annotations/{name}.xml", writers.voc_text(90, 60, SCENES[1][2]))
+        put_image(tmp_path / f"in/JPEGImages/{name}.jpg", 90, 60)
+    for split, names in (("trainval", "a\nb"), ("val", "b"), ("test", "c")):
+        put(tmp_path / f"in/ImageSets/Main/{split}.txt", names)
+    tile(tmp_path / "in")
+    train, val = (lagfast.load_labels(tmp_path / "out", split=name) for name in ("train", "val"))
+    assert (len(train), len(val)) == (2, 1) and "_c_" in val.files[0]
+
+
+def test_an_empty_val_split_gets_advice_that_works(tile, tmp_path):
+    writers.yolo(tmp_path / "in/train", SCENES)
+    writers.yolo(tmp_path / "in/val", [(90, 60, [])])
+    assert "--split train" in tile(tmp_path / "in", status=1)
+    tile(tmp_path / "in", "--split", "train")
+
+
+@pytest.mark.parametrize(("numbers", "changed"), [((0, 1), False), ((0, 3), True)])
+def test_it_says_when_classes_get_other_numbers(run, tmp_path, numbers, changed):
+    put_image(tmp_path / "in/images/a.jpg", 90, 60)
+    put(tmp_path / "in/labels/a.txt", "".join(f"{n} .5 .5 .2 .2\n" for n in numbers))
+    err = run("tile", tmp_path / "in", tmp_path / "out", "--tile", 100)[2]
+    assert ("other numbers" in err) == changed
+
+
+def test_tiles_are_not_written_into_their_source(tile, tmp_path):
+    writers.yolo(tmp_path, SCENES)
+    assert "is inside the dataset" in tile(tmp_path, status=1)
+
+
 def test_names_stay_inside_and_apart_and_stay_text(tile, tmp_path):
     names = ["a/x.jpg", "b/x.jpg", "../in/a/../y z;$(a).jpg"]
     for name in names:

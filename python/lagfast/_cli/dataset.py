@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from collections.abc import Iterable
 
 from .._base.tiles import DEFAULT_OVERLAP
 from .._datasets import load_labels
@@ -16,15 +17,16 @@ def load(options: Namespace) -> Labels:
     labels = load_labels(
         options.path, split=options.split, format=options.format, rows=options.rows
     )
-    labels = chosen_classes(labels, options) if options.classes else labels
+    labels = labels.select(wanted_classes(options, [labels])) if options.classes else labels
     note(str(labels))
     return labels
 
 
-def chosen_classes(labels: Labels, options: Namespace) -> Labels:
-    whole_names = set(labels.class_names.values())
+def wanted_classes(options: Namespace, splits: Iterable[Labels]) -> list[str]:
+    """Commas separate classes, unless a class has one in its name."""
+    whole_names = {name for labels in splits for name in labels.class_names.values()}
     split_up = ([word] if word in whole_names else word.split(",") for word in options.classes)
-    return labels.select([name for names in split_up for name in names if name])
+    return [name for names in split_up for name in names if name]
 
 
 def recipe_of(options: Namespace) -> Recipe | None:

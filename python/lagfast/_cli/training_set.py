@@ -6,14 +6,16 @@ import json
 import os
 import shlex
 from argparse import Namespace
+from pathlib import Path
 
 from .._anchors import plot
 from .._base import checks
+from .._base.files import fault
 from .._base.text import printable
 from .._training_set import plan as planning
 from .._training_set.plot import draw_plan
 from .._training_set.splits import class_names, read_splits, with_classes
-from .dataset import chosen_classes, load, recipe_of
+from .dataset import load, recipe_of, wanted_classes
 from .output import note
 
 
@@ -42,9 +44,12 @@ def tile(options: Namespace) -> None:
     share = checks.real("--keep-empty", options.keep_empty, 0, 1)
     form = Format(share, checks.integer("--seed", options.seed, 0, 2**64 - 1), options.png)
     writing.require_empty(output)
+    if _is_inside(output, options.path):
+        cause = "is inside the dataset, whose readers would take the tiles for more of its images"
+        raise fault(output, None, f"{cause}. Name a folder outside it")
     found = read_splits(options.path, options.split, format=options.format, rows=options.rows)
     if options.classes:
-        found = with_classes(found, lambda labels: chosen_classes(labels, options))
+        found = with_classes(found, wanted_classes(options, found.values()) or options.classes)
     for labels in found.values():
         note(str(labels))
     names = class_names(found.values(), only_used=bool(options.classes))
@@ -60,9 +65,16 @@ def tile(options: Namespace) -> None:
             sep="\n",
             end="\n\n",
         )
-    for name in sorted({"train", "val"} - found.keys()):
-        note(f"warning: there is no {name} split, so data.yaml names {splits[0].name} in its place")
+    for name, other in writing.stand_ins(list(found)).items():
+        note(f"warning: no {name} split was written, so data.yaml names {other} in its place")
+    numbered = (own.class_names.items() for own in found.values() if own.format == "yolo")
+    if any(names.index(n) != key for own in numbered for key, n in own if n in names):
+        note("warning: some classes have other numbers than in the source. data.yaml lists them")
     print(printable(f"Wrote {os.path.join(output, 'data.yaml')}"))
+
+
+def _is_inside(path: str, folder: str) -> bool:
+    return Path(folder).expanduser().resolve() in Path(path).resolve().parents
 
 
 def _next_commands(options: Namespace, option: planning.Option) -> list[str]:
@@ -74,8 +86,12 @@ def _next_commands(options: Namespace, option: planning.Option) -> list[str]:
     size = ["--img-size", str(option.img_size)]
     if not option.tile:
         return [shlex.join(["lagfast", "anchors", *dataset, *flags, *size])]
+    flags = [flag for flag in flags if flag.lower() != "--split=train"]  # tile needs val too
+    output = "tiles"
+    if _is_inside(output, options.path):
+        output = f"{Path(options.path).expanduser().resolve()}-tiles"
     recipe = ["--tile", str(option.tile), "--scale", f"{option.scale:g}"]
     return [
-        shlex.join(["lagfast", "tile", *dataset, "tiles", *flags, *recipe]),
-        shlex.join(["lagfast", "anchors", "tiles/data.yaml", *size]),
+        shlex.join(["lagfast", "tile", *dataset, output, *flags, *recipe]),
+        shlex.join(["lagfast", "anchors", f"{output}/data.yaml", *size]),
     ]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Sized
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -74,8 +74,9 @@ def _detect_in(
         pixels[: size[1], : size[0]] = piece.convert("RGB")
 
     results = detect(batch)
-    if len(results) != len(batch):
-        raise ValueError(f"detect gave {len(results)} results for a batch of {len(batch)} tiles")
+    given = f"{len(results)} results" if isinstance(results, Sized) else type(results).__name__
+    if not isinstance(results, Sized) or len(results) != len(batch):
+        raise ValueError(f"detect gave {given} for a batch of {len(batch)} tiles")
     for result, size, factors in zip(results, shown, sizes / shown, strict=True):
         rows = np.array(checked_rows("each result of detect", result), float).reshape(-1, 6)
         rows[:, :4] = rows[:, :4].clip(0, np.tile(size, 2)) * np.tile(factors, 2)
@@ -83,7 +84,7 @@ def _detect_in(
 
 
 def _as_image(scene: Any) -> Image:
-    from PIL import Image  # on use, since most programs never need it
+    from PIL import ExifTags, Image, ImageOps  # on use, since most programs never need it
 
     if isinstance(scene, np.ndarray):
         if scene.dtype != np.uint8 or scene.ndim < 2 or scene.shape[2:] not in ((), (3,)):
@@ -96,7 +97,10 @@ def _as_image(scene: Any) -> Image:
         raise ValueError(f"scene must have 8 bits for each value, but its mode is {scene.mode}")
     if 0 in scene.size:
         raise ValueError("scene has no pixels")
-    return scene if scene.mode in ("L", "RGB") else scene.convert("RGB")
+    if scene.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+        scene = ImageOps.exif_transpose(scene)  # as the tiles that the model learned from were
+    image: Image.Image = scene if scene.mode in ("L", "RGB") else scene.convert("RGB")
+    return image
 
 
 def _resized(image: Image, size: Whole) -> Image:

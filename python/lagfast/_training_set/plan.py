@@ -57,6 +57,8 @@ class Plan:
     """Whole images at the plan's `img_size`."""
     enough: float
     """The `findable` that an option needs, to be recommended."""
+    limited: bool
+    """Whether the budget rules out an option that would find clearly more."""
     too_small: dict[str, float]
     """The classes that are mostly too small even as recommended, and what share of each is."""
 
@@ -72,13 +74,18 @@ class Plan:
 
     def _advice(self) -> Iterator[str]:
         best, baseline = self.options[self.recommended], self.options[self.baseline]
-        if best is baseline:
-            yield f"Nothing needs changing: train on {best}."
-        elif baseline.findable >= self.enough and best.cost < 1:
+        gain = f"{best.findable:.0%} of the objects in place of {baseline.findable:.0%}"
+        change = f" Expect to find {gain}, at {best.cost:,.2f} times the cost."
+        if self.limited:
+            yield f"Within the budget, train on {best}." + change * (best is not baseline)
+        elif baseline.findable < self.enough:
+            yield f"Train on {best}.{change}"
+        elif best.cost < 1:
             yield f"Nothing needs changing, and a smaller input would do: {best}."
+        elif best is baseline and not self.too_small:
+            yield f"Nothing needs changing: train on {best}."
         else:
-            gain = f"{best.findable:.0%} of the objects in place of {baseline.findable:.0%}"
-            yield f"Train on {best}. Expect to find {gain}, at {best.cost:,.1f} times the cost."
+            yield f"No other option finds clearly more than {baseline}."
         if self.too_small:
             named = [f"{name} ({share:.0%})" for name, share in self.too_small.items()]
             more = f", and {len(named) - MOST_NAMED:,} more" if len(named) > MOST_NAMED else ""
@@ -133,7 +140,9 @@ class Planner:
         enough = ENOUGH * max(one.findable for one in affordable)
         best = next(one for one in affordable if one.findable >= enough)
         baseline = next(i for i, one in enumerate(whole) if one.img_size == self._img_size)
-        return Plan(tuple(options), options.index(best), baseline, enough, self._too_small(best))
+        limited = best.findable < ENOUGH * max(one.findable for one in choices)
+        too_small = self._too_small(best)
+        return Plan(tuple(options), options.index(best), baseline, enough, limited, too_small)
 
     def _whole(self, size: int, with_p2: bool = False) -> Option:
         cost = (size / self._img_size) ** 2 * (COST_OF_P2 if with_p2 else 1)

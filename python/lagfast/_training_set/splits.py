@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -23,31 +23,38 @@ def read_splits(path: str, split: str | None, **options: Any) -> dict[str, Label
         except NoSuchSplit:
             return None
         except (NoBoxes, FileNotFoundError) as error:
-            # Test images often come without labels, and exports name that split regardless.
+            if name == "val":
+                raise ValueError(f"{error}. For the training split alone: --split train") from None
             if name != "test":
                 raise
+            # Test images often come without labels, and exports name that split regardless.
             warn(f"left out the test split: {error}")
             return None
 
     found = {}
     if split is None:
-        found = {
-            "train": read("train") or read("trainval"),
-            "val": read("val"),
-            "test": read("test"),
-        }
+        train = read("train")
+        both = None if train else read("trainval")  # the images of val are among these
+        found = {"train": train or both, "val": None if both else read("val"), "test": read("test")}
     splits = {name: labels for name, labels in found.items() if labels}
     return splits or {"train": load_labels(path, split=split, **options)}
 
 
-def with_classes(
-    splits: dict[str, Labels], select: Callable[[Labels], Labels]
-) -> dict[str, Labels]:
-    """The classes that `select` leaves in the first split, in each split that has any of them."""
-    first = select(next(iter(splits.values())))
-    names = set(first.by_class())
+def with_classes(splits: dict[str, Labels], wanted: list[str]) -> dict[str, Labels]:
+    """Each class must have boxes in some split. A split that has none of them is left out."""
+    names = {name for one in wanted for name in _names_of(one, splits.values())}
     chosen = {name: names & set(labels.by_class()) for name, labels in splits.items()}
     return {name: splits[name].select(own) for name, own in chosen.items() if own}
+
+
+def _names_of(wanted: str, splits: Iterable[Labels]) -> Iterable[str]:
+    errors = []
+    for labels in splits:
+        try:
+            return labels.select(wanted).by_class()
+        except ValueError as error:
+            errors.append(error)
+    raise errors[0]
 
 
 def class_names(splits: Iterable[Labels], only_used: bool) -> list[str]:

@@ -48,6 +48,12 @@ def write_dataset(splits: Sequence[TiledSplit], names: list[str], output: str) -
             _write_description([split.name for split in splits], names, output, draft)
 
 
+def stand_ins(splits: list[str]) -> dict[str, str]:
+    """The trainers need a train and a val split, even if one split must serve twice."""
+    nearest = {"train": splits[0], "val": splits[-1]}
+    return {name: other for name, other in nearest.items() if name not in splits}
+
+
 def class_table(split: TiledSplit, names: list[str]) -> str:
     """What each class has gained and lost."""
     source, is_tile = split.cut.source, split.cut.objects.image < split.cut.tiles
@@ -111,9 +117,8 @@ def _write_table(splits: Sequence[TiledSplit], path: str) -> None:
 
 
 def _write_description(splits: list[str], names: list[str], output: str, draft: str) -> None:
-    # The trainers need both of these, even if one split must serve twice.
-    places = dict.fromkeys(("train", "val"), f"images/{splits[0]}")
-    places |= {name: f"images/{name}" for name in splits}
+    folders = {name: name for name in splits} | stand_ins(splits)
+    places = {name: f"images/{folder}" for name, folder in folders.items()}
     description = {"path": os.path.abspath(output), **places, "names": dict(enumerate(names))}
     with open(os.path.join(draft, "data.yaml"), "w", encoding="utf-8") as file:
         yaml.safe_dump(description, file, sort_keys=False)
