@@ -8,10 +8,10 @@ import sys
 from pathlib import Path
 
 import records
-import trainer
 import training
 from arms import NAMED, SETTLED, anchors_of
 from dataset import stage
+from offline import go_offline
 from scoring import average_precision
 
 
@@ -28,7 +28,7 @@ def parse() -> argparse.Namespace:
 def compare(options: argparse.Namespace) -> None:
     folder = (options.output / options.name).resolve()
     train, val = stage(options.dataset, folder / "staged")
-    trainer.go_offline(folder)
+    go_offline(folder)
     recipe = training.recipe_of(options, train, val)
     done = training.finished(options, recipe)
     for seed in options.seeds:

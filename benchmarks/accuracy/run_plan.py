@@ -12,10 +12,10 @@ from pathlib import Path
 
 import lagfast
 import records
-import trainer
 import training
 from arms import anchors_of
 from dataset import stage
+from offline import go_offline
 from scoring import average_precision, found_by_size
 
 
@@ -52,7 +52,7 @@ def training_set(option: lagfast.Option, whole: Path, folder: Path) -> Path:
 def compare(options: argparse.Namespace) -> None:
     folder = (options.output / options.name).resolve()
     train, val = stage(options.dataset, folder / "whole")
-    trainer.go_offline(folder)
+    go_offline(folder)
     recipe = training.recipe_of(options, train, val) | {"budget": options.budget}
     done = {(run["arm"], run["seed"]) for run in training.finished(options, recipe)}
     plan = lagfast.plan(folder / "whole", options.img_size, options.budget)

@@ -5,22 +5,17 @@ from __future__ import annotations
 import contextlib
 import itertools
 import json
-import os
-import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from unittest.mock import MagicMock
 
 import numpy as np
 import yaml
 
 from models import allow_only_layers_in_checkpoints, model_config, packaged
+from offline import go_offline
 
-OFFLINE = {"YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "false", "YOLOv5_AUTOINSTALL": "false"}
-# Upload and dataset services that this edition imports, and that training does not use.
-UNUSED_SERVICES = ("roboflow", "roboflow.core.version", "sahi.utils.file", "sahi.utils.coco")
 # The trainer's values suit SGD. These are the ones that its makers give AdamW in later versions.
 ADAMW = {"lr0": 0.002, "warmup_bias_lr": 0.0}
 BACKBONE_LAYERS = 10
@@ -29,17 +24,6 @@ IMAGES_PER_STEP = 64
 
 class Saved(Exception):
     """Ends the trainer, which would go on to reload and validate the same weights again."""
-
-
-def go_offline(folder: Path) -> None:
-    """Call this before importing yolov5."""
-    import matplotlib
-
-    os.environ.update(OFFLINE, YOLOV5_CONFIG_DIR=str(folder))
-    sys.modules.update({name: MagicMock() for name in UNUSED_SERVICES})
-    # The trainer downloads a font unless it finds one.
-    font = Path(matplotlib.get_data_path()) / "fonts" / "ttf" / "DejaVuSans.ttf"
-    shutil.copy(font, folder / "Arial.ttf")
 
 
 def train_channels_last(model_class: Any, bfloat16: bool) -> None:

@@ -7,7 +7,7 @@ from .data import ROOT
 
 
 def offline_trainer(folder):
-    benchmark = runpy.run_path(str(ROOT / "benchmarks" / "accuracy" / "trainer.py"))
+    benchmark = runpy.run_path(str(ROOT / "benchmarks" / "accuracy" / "offline.py"))
     benchmark["go_offline"](Path(folder))
 
     from yolov5 import train
