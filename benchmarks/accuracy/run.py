@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import contextlib
-import sys
 from pathlib import Path
 
 import records
@@ -51,12 +49,5 @@ def compare(options: argparse.Namespace) -> None:
             records.append(options.records, done[-1])
 
 
-def main() -> None:
-    options = parse()
-    with contextlib.redirect_stdout(sys.stderr):
-        compare(options)
-    print(records.table(records.read(options.records)))
-
-
 if __name__ == "__main__":
-    main()
+    training.print_comparison(compare, parse())

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import contextlib
 import dataclasses
 import shutil
 import subprocess
@@ -74,12 +73,5 @@ def compare(options: argparse.Namespace) -> None:
             records.append(options.records, job | {"seconds": seconds})
 
 
-def main() -> None:
-    options = parse()
-    with contextlib.redirect_stdout(sys.stderr):
-        compare(options)
-    print(records.table(records.read(options.records)))
-
-
 if __name__ == "__main__":
-    main()
+    training.print_comparison(compare, parse())

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import hashlib
 import json
 import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -97,6 +98,15 @@ def run(job: dict[str, Any], options: argparse.Namespace, home: Path) -> tuple[A
         if subprocess.run(command, stdout=log, stderr=log).returncode:
             sys.exit(f"the training failed: see {log.name}")
     return json.loads((folder / "detections.json").read_text()), round(time.monotonic() - start)
+
+
+def print_comparison(
+    compare: Callable[[argparse.Namespace], None], options: argparse.Namespace
+) -> None:
+    """Only the table goes to stdout."""
+    with contextlib.redirect_stdout(sys.stderr):
+        compare(options)
+    print(records.table(records.read(options.records)))
 
 
 def _starting_files(options: argparse.Namespace) -> list[Path]:

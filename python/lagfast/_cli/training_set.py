@@ -68,7 +68,8 @@ def tile(options: Namespace) -> None:
     for name, other in writing.stand_ins(list(found)).items():
         note(f"warning: no {name} split was written, so data.yaml names {other} in its place")
     numbered = (own.class_names.items() for own in found.values() if own.format == "yolo")
-    if any(names.index(n) != key for own in numbered for key, n in own if n in names):
+    written = {name: number for number, name in enumerate(names)}
+    if any(written.get(name, key) != key for own in numbered for key, name in own):
         note("warning: some classes have other numbers than in the source. data.yaml lists them")
     print(printable(f"Wrote {os.path.join(output, 'data.yaml')}"))
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .._base import checks
 from .._base.tiles import Tiling, Whole, checked_scale, scaled_sizes
 from .oriented import Corners, area_inside, extents, trimmed
-from .tiling import CHUNK, SLACK, Pieces, cut
+from .tiling import CHUNK, SLACK, cut
 
 MIN_VISIBLE = 0.7
 LEAST_SHRUNK_SIDE = 4
@@ -101,7 +101,7 @@ def _cut(
         return Objects(pieces.boxes, None, pieces.tile), pieces.source
 
     # An oriented box counts by its own area, which its upright extent does not tell.
-    near: Pieces = cut(boxes, image, scene_wh, recipe.tiling, 0)
+    near = cut(boxes, image, scene_wh, recipe.tiling, 0)
     kept, keep = [corners[:0]], np.empty(len(near.source), bool)
     for start in range(0, len(keep), CHUNK):
         chunk = slice(start, start + CHUNK)
