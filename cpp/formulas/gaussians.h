@@ -34,16 +34,20 @@ LAGFAST_FORMULA Gaussian gaussian_of(double x, double y, double w, double h, dou
   const double major = w * w / 12, minor = h * h / 12;
   const double cos2 = along.cos * along.cos, sin2 = along.sin * along.sin;
   const double xx = major * cos2 + minor * sin2, yy = major * sin2 + minor * cos2;
-  // Between specks the epsilon outweighs the distance, so they may clash from afar.
-  const bool is_speck = major * minor < 1e-3;
+  // Between specks the epsilon weakens both the distance and the mismatch, so they clash from
+  // farther off. These two terms bound that, and vanish for a box of a pixel or more.
+  const double weakening =
+      lesser(16.2, sqrt(kProbIouEpsilon / (major * minor)));  // over log(1 + x)
+  const double blur = sqrt(kProbIouEpsilon / (8 * lesser(major, minor)));
+  const double reach = sqrt(deviations * deviations + 2.02 * weakening);
   return {x,
           y,
           xx,
           yy,
           (major - minor) * along.cos * along.sin,
           fabs(w * h) / 12,
-          is_speck ? 1e30 : deviations * sqrt(xx),
-          is_speck ? 1e30 : deviations * sqrt(yy)};
+          lesser(reach * (sqrt(xx) + blur), 1e30),
+          lesser(reach * (sqrt(yy) + blur), 1e30)};
 }
 
 LAGFAST_FORMULA bool is_finite(const Gaussian& own) { return is_finite(own.x + own.y + own.xx); }

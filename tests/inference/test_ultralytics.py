@@ -96,6 +96,20 @@ def test_the_results_are_that_packages(engine, rows, options):
     assert_array_equal(rows, before)
 
 
+@pytest.mark.usefixtures("no_time_limit")
+@pytest.mark.parametrize("threshold", [0.1, 0.7])
+@pytest.mark.parametrize("spread", [0.005, 0.2, 5])
+@pytest.mark.parametrize(
+    "scales", [(1e-2, 1e-2), (3e-4, 3e-4), (1e-5, 1e-5), (0.1, 1e-4), (0.1, 0)]
+)
+def test_specks_clash_from_as_far_as_in_that_package(scales, spread, threshold):
+    rows = prediction(1, 1) * np.float32([spread, spread, *scales, 1, 1])[:, None]
+    options = {"nc": 1, "rotated": True, "iou_thres": threshold}
+    _, [places, _] = non_max_suppression(rows, **options, return_idxs=True)
+    _, [expected, _] = theirs(rows.astype(float), **options)
+    assert len(set(places.tolist()) ^ set(expected.tolist())) <= 1
+
+
 def test_any_better_box_suppresses_a_rotated_one_kept_or_not(engine):
     rows = np.float32([[[x, 0, 40, 10, 1 - x / 100, 0] for x in (0, 10, 20, 200)]])
     rows[0, 3, 4] = 0.5
