@@ -130,3 +130,18 @@ def harbour(count: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
     boxes = ships[rng.permutation(count) // 10] + rng.normal(0, (1, 1, 0, 0, 3), (count, 5))
     boxes[:, 2:4] *= rng.lognormal(0, 0.08, (count, 2))
     return boxes.astype(np.float32), ((rng.permutation(count) + 1) / (count + 1)).astype(np.float32)
+
+
+def moorings(count: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """The same, but the ships lie side by side in slanted rows of 20, so their extents overlap."""
+    rng = np.random.default_rng(seed)
+    ship = rng.permutation(count) // 10
+    row, berth = np.divmod(ship, 20)
+    rows = row.max() + 1
+    degrees = rng.uniform(-90, 90, rows)[row]
+    across = np.c_[np.sin(np.radians(degrees)), np.cos(np.radians(degrees))]
+    centres = np.c_[np.divmod(row, int(rows**0.5) + 1)] * 320 + (berth[:, None] - 10) * 14 * across
+    boxes = np.c_[centres + 200, np.tile((60, 12), (count, 1)), degrees]
+    boxes += rng.normal(0, (1, 1, 0, 0, 2), (count, 5))
+    boxes[:, 2:4] *= rng.lognormal(0, 0.08, (count, 2))
+    return boxes.astype(np.float32), ((rng.permutation(count) + 1) / (count + 1)).astype(np.float32)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -12,28 +12,33 @@ import numpy as np
 import lagfast.ultralytics
 from answers import check, check_detections, check_same_set
 from harness import Row, compared, in_new_process, peer, writing
-from inputs import harbour
+from inputs import harbour, moorings
 from nms import THRESHOLD, sorting
 
 FORMAT = "cxcywhr"
+SCENES = {harbour: "scattered ships", moorings: "ships moored in rows"}
 COUNTS = (10_000, 100_000, 1_000_000)
 MOST_FOR_QUADRATIC = 10_000  # at 100,000, OpenCV takes minutes
 
+Scene = Callable[..., tuple[np.ndarray, np.ndarray]]
+
 
 def run(options: Namespace) -> Iterator[Row]:
-    yield from (suppress(count) for count in COUNTS if count <= options.max_boxes)
+    for scene in SCENES:
+        yield from (suppress(scene, count) for count in COUNTS if count <= options.max_boxes)
     yield box_iou()
     yield from probiou()
+    yield specks(min(40_000, options.max_boxes))
 
 
 def clockwise(boxes: np.ndarray) -> np.ndarray:
     return boxes.astype(float) * (1, 1, 1, 1, -1)
 
 
-def seed_that_powerboxes_survives(count: int) -> int | None:
+def seed_that_powerboxes_survives(scene: Scene, count: int) -> int | None:
     """It panics on rare pairs, and so on most large scenes."""
     for seed in range(30 if count <= 100_000 and peer("powerboxes") else 0):
-        boxes, scores = harbour(count, seed)
+        boxes, scores = scene(count, seed)
         try:
             peer("powerboxes").rtree_rotated_nms(
                 clockwise(boxes), scores.astype(float), THRESHOLD, 0
@@ -46,9 +51,9 @@ def seed_that_powerboxes_survives(count: int) -> int | None:
     return None
 
 
-def suppress(count: int) -> Row:
-    seed = seed_that_powerboxes_survives(count)
-    boxes, scores = harbour(count, seed or 0)
+def suppress(scene: Scene, count: int) -> Row:
+    seed = seed_that_powerboxes_survives(scene, count)
+    boxes, scores = scene(count, seed or 0)
     works = {"": partial(lagfast.nms, boxes, scores, THRESHOLD, fmt=FORMAT)}
     if seed is not None and (powerboxes := peer("powerboxes")):
         arguments = clockwise(boxes), scores.astype(float), THRESHOLD, 0
@@ -58,11 +63,15 @@ def suppress(count: int) -> Row:
     if count <= MOST_FOR_QUADRATIC and (cv2 := peer("cv2")):
         rects = [((x, y), (w, h), angle) for x, y, w, h, angle in clockwise(boxes).tolist()]
         works["OpenCV"] = partial(cv2.dnn.NMSBoxesRotated, rects, scores, 0, THRESHOLD)
-    row, answers = compared("Rotated `nms`", count, works, sorting(scores))
+    limit = sorting(scores)
+    if count == COUNTS[-1]:
+        tenth = partial(lagfast.nms, *scene(count // 10), THRESHOLD, fmt=FORMAT)
+        limit = "ten calls on a tenth as many", lambda: [tenth() for _ in range(10)]
+    row, answers = compared(f"Rotated `nms`, {SCENES[scene]}", count, works, limit)
     for name, theirs in answers.items():
         check_same_set(answers[""], theirs, f"rotated nms differs from {name}")
     if count >= 100_000 and sys.platform == "linux":
-        setup = f"import inputs, lagfast; scene = inputs.harbour({count})"
+        setup = f"import inputs, lagfast; scene = inputs.{scene.__name__}({count})"
         _, megabytes = in_new_process(setup, f"lagfast.nms(*scene, {THRESHOLD}, fmt={FORMAT!r})")
         row.note = f"{megabytes:.0f} MB"
     if seed:
@@ -104,3 +113,22 @@ def probiou() -> Iterator[Row]:
     )
     row.note = check_detections(*(images[0].numpy() for images in answers.values()))
     yield row
+
+
+def specks(count: int) -> Row:
+    """Boxes under a pixel, between which ProbIoU's epsilon counts."""
+
+    def suppression(boxes: int) -> Callable[[], list[np.ndarray]]:
+        rng = np.random.default_rng(0)
+        rows = rng.uniform((0, 0, 0.1, 0.1, 0.3, 0), (0.4, 0.4, 0.5, 0.5, 1, 3), (boxes // 2, 6))
+        rows[:, :2] += np.c_[np.divmod(np.arange(boxes // 2), 200)] * 5
+        twins = np.ascontiguousarray(np.r_[rows, rows].T[None], np.float32)
+        settings = {"iou_thres": 0.7, "nc": 1, "rotated": True, "max_det": boxes}
+        return partial(lagfast.ultralytics.non_max_suppression, twins, **settings)
+
+    tenth = suppression(count // 10)
+    limit = "ten calls on a tenth as many", lambda: [tenth() for _ in range(10)]
+    work = "The drop-in for ultralytics, `rotated=True`, boxes under a pixel"
+    row, answers = compared(work, count, {"": suppression(count)}, limit)
+    check(len(answers[""][0]) == count // 2, "one of each pair of twins should survive")
+    return row

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import sys
 from argparse import Namespace
-from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 import lagfast
 from answers import check
-from harness import Row, compared, in_new_process, reading
+from harness import Row, compared, in_new_process, peer, reading
 from inputs import dense_scene
-from mergers import errors, mergers
 
 SCENE = 20_000
 JITTER = 0.03  # of a side
@@ -23,9 +22,9 @@ LEAST_SIDE_FOUND = 3
 
 def run(options: Namespace) -> Iterator[Row]:
     yield from (cutting(count) for count in (10**5, 10**6) if count <= options.max_boxes)
-    yield merging()
-    if options.dataset and options.dataset.is_dir():
-        yield simulated(lagfast.load_labels(options.dataset))
+    yield merging(640, objects=10_000, spread=2)
+    yield merging(128, objects=6_000, spread=1.5)
+    yield merging(128, objects=4_000, spread=3)
 
 
 def satellite_labels(count: int) -> lagfast.Labels:
@@ -74,11 +73,9 @@ def seen_by(window: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarr
     return index, pieces[index]
 
 
-def detections(
-    boxes: np.ndarray, classes: np.ndarray, windows: np.ndarray, seed: int
-) -> list[np.ndarray]:
+def detections(boxes: np.ndarray, classes: np.ndarray, windows: np.ndarray) -> list[np.ndarray]:
     """What a good detector might find in each window."""
-    rng, tiles = np.random.default_rng(seed), []
+    rng, tiles = np.random.default_rng(0), []
     for window in windows:
         index, pieces = seen_by(window, boxes)
         sides = pieces[:, 2:] - pieces[:, :2]
@@ -89,39 +86,22 @@ def detections(
     return tiles
 
 
-def merging() -> Row:
-    boxes = dense_scene(66_000)[0][:6600] * 2
+def merging(tile: int, objects: int, spread: float) -> Row:
+    boxes = dense_scene(10 * objects)[0][:objects]
+    boxes += np.tile(boxes[:, :2], 2) * (spread - 1)
+    boxes = boxes[lagfast.nms(boxes, np.ones(objects), 0)]  # so that the right answer is clear
     classes = np.arange(len(boxes)) % 5
-    windows = lagfast.tile_windows(int(boxes.max()) + 1, 640)
-    tiles = detections(boxes, classes, windows, 0)
-    ways = mergers(tiles, windows)
-    # SAHI then builds each union from objects, which is not counted against it.
-    works = {name: ways[name] for name in ("", "SAHI's grouping") if name in ways}
-    row, answers = compared("`merge_tiles`", sum(map(len, tiles)), works)
-    wrong = errors(answers[""], boxes, classes).sum()
-    check(wrong < 0.1 * len(boxes), "merge_tiles lost or split many objects")
-    row.note = f"{len(windows)} tiles"
-    return row
-
-
-def simulated(labels: lagfast.Labels) -> Row:
-    """On the first 500 images, with tiles of 320 pixels."""
-    wrong: dict[str, int] = defaultdict(int)
-    scenes, objects, never_found = [], 0, 0
-    for image in range(min(500, len(labels.files))):
-        boxes, classes = labels.boxes[labels.image == image], labels.cls[labels.image == image]
-        windows = lagfast.tile_windows(labels.image_wh[image], 320)
-        scenes.append((detections(boxes, classes, windows, image), windows))
-        numbered = np.concatenate(detections(boxes, np.arange(len(boxes)), windows, image))
-        never_found += len(boxes) - len(np.unique(numbered[:, 5]))
-        objects += len(boxes)
-        ways = mergers(*scenes[-1])
-        for name in ways.keys() - {"SAHI's grouping"}:
-            wrong[name or "lagfast"] += errors(ways[name](), boxes, classes).sum()
-    works = {"": lambda: [lagfast.merge_tiles(*scene) for scene in scenes]}
-    row, _ = compared("`merge_tiles`, **simulated** detections of real labels", objects, works)
-    counts = ", ".join(
-        f"{name} {count:,}" for name, count in sorted(wrong.items(), key=lambda i: i[1])
-    )
-    row.note = f"false plus missed: {counts}. Each includes {never_found:,} that no tile found"
+    windows = lagfast.tile_windows(int(boxes.max()) + 1, tile)
+    tiles = detections(boxes, classes, windows)
+    counts = list(map(len, tiles))
+    works = {"": partial(lagfast.merge_tiles, tiles, windows)}
+    if combine := peer("sahi.postprocess.combine"):
+        # SAHI is given rows in the scene's pixels, and its building of each union is not counted.
+        rows = np.concatenate(tiles)
+        rows[:, :4] += np.tile(np.repeat(windows[:, :2], counts, axis=0), 2)
+        works["SAHI's grouping"] = partial(combine.batched_greedy_nmm, rows, "IOS", 0.5)
+    row, answers = compared(f"`merge_tiles`, {len(windows):,} tiles of {tile}", sum(counts), works)
+    found = (lagfast.box_iou(boxes, answers[""][:, :4]) > 0.5).sum(axis=1)
+    is_right = (found == 1).mean() > 0.9 and len(answers[""]) < 1.02 * len(boxes)
+    check(is_right, "merge_tiles lost or split many objects")
     return row

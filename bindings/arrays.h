@@ -6,6 +6,7 @@
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
+#include <string_view>
 #include <vector>
 
 #include "gil.h"
@@ -25,6 +26,9 @@ void box_iou(BoxArray rows, BoxArray columns, int64_t batch, void* ious);
 void nms(const ScoredBoxes& input, double threshold, const Reserve<int64_t>& reserve);
 }  // namespace back_end
 
+// Upright boxes reach the engine as corners, whatever their name.
+BoxFormat format_named(std::string_view name);
+
 inline int64_t length_of(py::handle array) { return static_cast<int64_t>(py::len(array)); }
 
 template <class T>
@@ -40,5 +44,6 @@ py::object empty_array(const std::vector<py::ssize_t>& shape) {
 void bind_anchors(py::module_& module);
 void bind_boxes(py::module_& module);
 void bind_decoder(py::module_& module);
+void bind_merging(py::module_& module);  // only in the CPU module
 
 }  // namespace lagfast::bindings

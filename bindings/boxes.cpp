@@ -9,13 +9,6 @@
 namespace lagfast::bindings {
 namespace {
 
-BoxFormat format_named(std::string_view name) {
-  if (name == "cxcywhr") return BoxFormat::cxcywhr;
-  if (name == "obb") return BoxFormat::obb;
-  if (name == "xywhr") return BoxFormat::xywhr;
-  return name == "xyxyxyxy" ? BoxFormat::xyxyxyxy : BoxFormat::xyxy;
-}
-
 py::object py_box_iou(py::handle first, py::handle second, std::string_view format, bool is_double,
                       const std::vector<py::ssize_t>& shape /* (..., rows, columns) */) {
   const BoxArray rows{address_of(first), shape.end()[-2], format_named(format), is_double};
@@ -44,6 +37,13 @@ py::object py_nms(py::handle boxes, py::handle scores, py::handle labels, std::s
 }
 
 }  // namespace
+
+BoxFormat format_named(std::string_view name) {
+  if (name == "cxcywhr") return BoxFormat::cxcywhr;
+  if (name == "obb") return BoxFormat::obb;
+  if (name == "xywhr") return BoxFormat::xywhr;
+  return name == "xyxyxyxy" ? BoxFormat::xyxyxyxy : BoxFormat::xyxy;
+}
 
 void bind_boxes(py::module_& module) {
   module.def("box_iou", py_box_iou);

@@ -3,7 +3,6 @@
 
 #include "arrays.h"
 #include "cpu/box_tree.h"
-#include "cpu/merge.h"
 #include "cpu/simd.h"
 #include "description.h"
 #include "support/threads.h"
@@ -30,17 +29,6 @@ void back_end::nms(const ScoredBoxes& input, double threshold, const Reserve<int
   cpu::nms(input, threshold, reserve);
 }
 
-static py::object py_merge_tiles(py::handle detections, py::handle counts, py::handle windows,
-                                 double threshold, bool agnostic) {
-  const cpu::Tiles tiles{data_of<const cpu::Detection>(detections), data_of<const int64_t>(counts),
-                         data_of<const Box<double>>(windows), length_of(windows)};
-  const std::vector<cpu::Detection> merged =
-      run([&] { return cpu::merge_tiles(tiles, threshold, agnostic); });
-  py::object result = empty_array<double>({static_cast<py::ssize_t>(merged.size()), 6});
-  std::copy(merged.begin(), merged.end(), data_of<cpu::Detection>(result));
-  return result;
-}
-
 }  // namespace lagfast::bindings
 
 PYBIND11_MODULE(_core, module) {
@@ -49,7 +37,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_anchors(module);
   bindings::bind_boxes(module);
   bindings::bind_decoder(module);
-  module.def("merge_tiles", bindings::py_merge_tiles);
+  bindings::bind_merging(module);
   module.def("trees_built", trees_built);
   module.def("simd_levels", simd_levels);
   module.def("set_simd_level", set_simd_level);

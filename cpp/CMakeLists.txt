@@ -5,6 +5,7 @@ add_library(lagfast_base STATIC
   decoder/diagnosis.cpp
   decoder/plan.cpp
   support/arguments.cpp
+  support/scratch.cpp
   support/threads.cpp)
 target_include_directories(lagfast_base PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>
@@ -20,7 +21,8 @@ add_library(lagfast_cpu STATIC
   cpu/detect.cpp
   cpu/iou.cpp
   cpu/library.cpp
-  cpu/merge.cpp
+  cpu/merging/merge.cpp
+  cpu/merging/polygon.cpp
   cpu/nms.cpp
   cpu/simd.cpp)
 target_link_libraries(lagfast_cpu PUBLIC lagfast_base)

@@ -1,7 +1,7 @@
 """From a scene that is larger than the network's input, by tiles, to one set of boxes.
 
 python examples/detect_in_scene.py merged.png                          # a toy scene and model
-python examples/detect_in_scene.py merged.png yolov5n.onnx scene.jpg
+python examples/detect_in_scene.py merged.png yolov5n.onnx scene.jpg   # upright or oriented
 """
 
 import sys
@@ -14,46 +14,48 @@ import lagfast
 import toy
 from photos import open_photo, show
 
-Detector = Callable[[Image.Image], np.ndarray]
-
 
 def detect_in_scene(
-    detect: Detector, tile: tuple[int, int], scene: Image.Image, picture: str
-) -> np.ndarray:
-    windows = lagfast.tile_windows(scene.size, tile)
-    by_tile = [detect(scene.crop(tuple(window)))[:, :6] for window in windows]
-    found = lagfast.merge_tiles(by_tile, windows)
+    scene: Image.Image,
+    detect: Callable[[Image.Image], np.ndarray],
+    tile: tuple[int, int],
+    rotated: bool,
+    picture: str,
+) -> None:
+    fmt, columns = ("cxcywhr", 7) if rotated else ("xyxy", 6)
 
-    pieces = [
-        rows[:, :4] + np.tile(window[:2], 2) for rows, window in zip(by_tile, windows, strict=True)
-    ]
-    before, after = scene.copy(), scene.copy()
-    outline(before, windows, "white")
-    outline(before, np.concatenate(pieces), "#ff7a1a")
-    outline(after, found[:, :4], "#2ee68a")
-    both = Image.new("RGB", (2 * scene.width + 20, scene.height), "white")
-    both.paste(before)
-    both.paste(after, (scene.width + 20, 0))
-    both.thumbnail((1600, 1600))
-    both.save(picture)
-    return found
+    def detect_in_batch(tiles: np.ndarray) -> list[np.ndarray]:
+        return [detect(Image.fromarray(pixels))[:, :columns] for pixels in tiles]
+
+    found = lagfast.detect_by_tiles(scene, detect_in_batch, tile, fmt=fmt)
+
+    show(found, rotated)
+    pen = ImageDraw.Draw(scene)
+    for window in lagfast.tile_windows(scene.size, tile):
+        pen.polygon(outline(window), outline="white", width=2)
+    for box in found[:, :-2]:
+        pen.polygon(outline(box), outline="#2ee68a", width=4)
+    scene.save(picture)
 
 
-def outline(image: Image.Image, boxes: np.ndarray, colour: str) -> None:
-    for box in boxes.tolist():
-        ImageDraw.Draw(image).rectangle(box, outline=colour, width=4)
+def outline(box: np.ndarray) -> list[tuple[float, float]]:
+    if len(box) == 4:
+        x1, y1, x2, y2 = box.tolist()
+        return [(x1, y1), (x2, y1), (x2, y2), (x1, y2)]
+    x, y, width, height, degrees = box.tolist()
+    offsets = np.array([-1, 1, 1, -1]) * width + np.array([-1, -1, 1, 1]) * height * 1j
+    points = complex(x, y) + offsets / 2 * np.exp(-1j * np.radians(degrees))
+    return [(point.real, point.imag) for point in points.tolist()]
 
 
 if __name__ == "__main__":
     match sys.argv[1:]:
         case [picture]:
-            show(detect_in_scene(toy.detect, (toy.SIZE, toy.SIZE), toy.scene(), picture))
+            detect_in_scene(toy.scene(), toy.detect, (toy.SIZE, toy.SIZE), False, picture)
         case [picture, model, scene]:
             from detect_in_photo import OnnxDetector
 
             detector = OnnxDetector(model)
-            if detector.rotated:
-                sys.exit("this example merges upright boxes")
-            show(detect_in_scene(detector, detector.size, open_photo(scene), picture))
+            detect_in_scene(open_photo(scene), detector, detector.size, detector.rotated, picture)
         case _:
             sys.exit(__doc__)

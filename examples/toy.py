@@ -35,10 +35,13 @@ def detect(tile: Image.Image) -> np.ndarray:
 def network(tile: Image.Image) -> list[np.ndarray]:
     """YOLOv5's raw heads for one class, with a box round each of the ships' shades."""
     heads = [np.full((1, 3, SIZE // s, SIZE // s, 6), -20, np.float32) for s in STRIDES]
-    shades = np.asarray(tile)[..., 0]
+    red = np.asarray(tile)[..., 0]
+    # Only whole 2 x 2 blocks count, since shrinking a scene blurs the ships' edges.
+    blocks = np.lib.stride_tricks.sliding_window_view(red, (2, 2))
+    shades = np.where(np.ptp(blocks, axis=(2, 3)) == 0, red[1:, 1:], 0)
     for shade in np.unique(shades[shades >= FIRST_SHADE]):
         points = np.argwhere(shades == shade)[:, ::-1]
-        low, high = points.min(axis=0), points.max(axis=0) + 1
+        low, high = points.min(axis=0), points.max(axis=0) + 2
         cell, offset = np.divmod((low + high) / 2 / STRIDES[-1], 1)
         shares = np.r_[(offset + 0.5) / 2, np.sqrt((high - low) / ANCHORS[-1][-2:]) / 2, 0.95, 0.95]
         heads[-1][0, -1, int(cell[1]), int(cell[0])] = np.log(shares / (1 - shares))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from faster_coco_eval import COCO, COCOeval_faster
 
@@ -22,20 +24,41 @@ def average_precision(
     for image, (shape, rows) in enumerate(zip(truth.shapes, truth.labels, strict=True)):
         scale = size / shape.max()
         for cls, x, y, w, h in (rows * [1, *shape * scale, *shape * scale]).tolist():
-            box = {"bbox": [x - w / 2, y - h / 2, w, h], "area": w * h, "iscrowd": 0}
-            objects.append({"id": len(objects) + 1, "image_id": image, "category_id": cls, **box})
+            objects.append(as_coco(image, cls, [x - w / 2, y - h / 2, x + w / 2, y + h / 2]))
         for *corners, score, cls in detections.get(str(image), []):
-            x1, y1, x2, y2 = (float(value * scale) for value in corners)
-            box = {"bbox": [x1, y1, x2 - x1, y2 - y1], "score": score}
-            found.append({"image_id": image, "category_id": cls, **box})
+            found.append(as_coco(image, cls, [float(value * scale) for value in corners], score))
+    return coco_figures(objects, found, truth.shapes)
+
+
+def as_coco(image: int, cls: float, points: list[float], score: float = 1) -> dict[str, Any]:
+    """From two corners, or from the four points of an oriented box."""
+    xs, ys = points[::2], points[1::2]
+    width, height = max(xs) - min(xs), max(ys) - min(ys)
+    record = {"image_id": image, "category_id": int(cls), "score": score, "iscrowd": 0}
+    record |= {"bbox": [min(xs), min(ys), width, height], "area": width * height}
+    return record | {"segmentation": [points]} if len(points) > 4 else record
+
+
+def coco_figures(
+    objects: list[dict[str, Any]],
+    found: list[dict[str, Any]],
+    image_wh: np.ndarray,
+    most_detections: int = MAX_DETECTIONS,
+) -> dict[str, float | None]:
+    """Oriented boxes are compared as masks."""
     if not found:
         return dict.fromkeys(("AP", "AP50", "small", "medium", "large"), 0.0)
-
-    images = [{"id": image} for image in range(len(truth.shapes))]
-    classes = [{"id": cls} for cls in sorted({box["category_id"] for box in objects})]
-    known = COCO({"images": images, "categories": classes, "annotations": objects})
-    evaluation = COCOeval_faster(known, known.loadRes(found), "bbox")
-    evaluation.params.maxDets = [MAX_DETECTIONS]
+    sizes = enumerate(image_wh.astype(int).tolist())
+    known = COCO(
+        {
+            "images": [{"id": image, "width": w, "height": h} for image, (w, h) in sizes],
+            "categories": [{"id": cls} for cls in sorted({box["category_id"] for box in objects})],
+            "annotations": [box | {"id": number} for number, box in enumerate(objects, 1)],
+        }
+    )
+    kind = "segm" if "segmentation" in objects[0] else "bbox"
+    evaluation = COCOeval_faster(known, known.loadRes(found), kind)
+    evaluation.params.maxDets = [most_detections]
     evaluation.evaluate()
     evaluation.accumulate()
     # By IoU threshold, recall, class and size. A class with no object of a size has -1.

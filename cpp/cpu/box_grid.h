@@ -10,32 +10,38 @@
 namespace lagfast {
 
 // The layout affects only speed. It is fitted to a sample, so a stray box does not stretch it.
-template <class T>
+template <class T, class Lanes>
 class BoxGrid {
  public:
-  BoxGrid(Ranked<T> ranked, bool with_members) {
+  template <class BoundsAt>
+  BoxGrid(uint32_t boxes, const BoundsAt& bounds_at) {
     // With the usual ten candidates to an object, a cell's kept boxes then fit one bucket.
-    const double cells = std::min(static_cast<double>(ranked.count) / 40, 1e7);
+    const double cells = std::min(static_cast<double>(boxes) / 40, 1e7);
     view_.x = view_.y = {0, 0, 1};
     if (cells >= 4) {
-      const Spread x = spread(ranked, &Box<T>::x1, &Box<T>::x2);
-      const Spread y = spread(ranked, &Box<T>::y1, &Box<T>::y2);
+      const size_t count = std::min<size_t>(boxes / 32 + 8, kMostInSample);
+      Box<T> sample[kMostInSample];
+      for (size_t i = 0; i < count; ++i)
+        sample[i] = bounds_at(static_cast<uint32_t>(i * boxes / count));
+      const Spread x = spread(sample, count, &Box<T>::x1, &Box<T>::x2);
+      const Spread y = spread(sample, count, &Box<T>::y1, &Box<T>::y2);
       const double aspect = x.most_cells / y.most_cells;
       view_.x = x.axis(std::min(std::sqrt(cells * aspect), cells));
       view_.y = y.axis(cells / view_.x.cells);
     }
-    view_.capacity = view_.x.cells * view_.y.cells + static_cast<uint32_t>(ranked.count / 6) + 4;
+    view_.capacity = view_.x.cells * view_.y.cells + boxes / 6 + 4;
+    view_.budget = 16 * int64_t{boxes} + 4096;
     buckets_.resize(view_.capacity);
     links_.resize(view_.capacity);
-    if (with_members) members_.resize(size_t{view_.capacity} * kFanOut);
-    view_.members = with_members ? members_.data() : nullptr;
     view_.buckets = buckets_.data();
     view_.links = links_.data();
   }
 
-  const BoxGridView<T>& view() const { return view_; }
+  const Grid<T, Lanes>& view() const { return view_; }
 
  private:
+  static constexpr size_t kMostInSample = 256;
+
   struct Spread {
     double low, length;
     double most_cells;  // smaller cells would only hold more copies of each box
@@ -46,11 +52,11 @@ class BoxGrid {
     }
   };
 
-  static Spread spread(Ranked<T> ranked, T Box<T>::* from, T Box<T>::* to) {
-    const size_t count = std::min<size_t>(ranked.count / 32 + 8, 256), trimmed = count / 32;
-    double centres[256], sides[256];
+  static Spread spread(const Box<T>* sample, size_t count, T Box<T>::* from, T Box<T>::* to) {
+    const size_t trimmed = count / 32;
+    double centres[kMostInSample], sides[kMostInSample];
     for (size_t i = 0; i < count; ++i) {
-      const Box<T>& box = ranked.bounds[i * ranked.count / count];
+      const Box<T>& box = sample[i];
       centres[i] = box.*from / 2 + box.*to / 2;
       sides[i] = box.*to - box.*from;
     }
@@ -63,10 +69,9 @@ class BoxGrid {
     return {low, length, std::clamp(length / std::max(nth(sides, count / 2), 1e-30), 1.0, 1e7)};
   }
 
-  Scratch<Bucket<T>> buckets_;
+  Scratch<Lanes> buckets_;
   Scratch<BucketLink> links_;
-  Scratch<uint32_t> members_;
-  BoxGridView<T> view_{};
+  Grid<T, Lanes> view_{};
 };
 
 }  // namespace lagfast

@@ -121,6 +121,8 @@ void BoxTree<T>::add_levels(size_t boxes) {
   do {
     auto& nodes = levels_[view_.depth];
     nodes.assign(divide_up(children.size(), kFanOut), {});
+    alive_children_[view_.depth].assign(nodes.size(), 0xFFFF);
+    view_.alive_children[view_.depth] = alive_children_[view_.depth].data();
     view_.levels[view_.depth++] = nodes.data();
     for (size_t i = 0; i < children.size(); ++i) children[i].store(nodes[i / kFanOut], i % kFanOut);
     children = merged(children.size(), [&](size_t i) { return children[i]; });

@@ -21,7 +21,7 @@ class BoxTree {
   Scratch<uint32_t> members_, places_;
   Scratch<Bucket<T>> buckets_;
   Scratch<TreeNode<T>> levels_[kMaxTreeDepth];
-  Scratch<uint16_t> alive_;
+  Scratch<uint16_t> alive_, alive_children_[kMaxTreeDepth];
   BoxTreeView<T> view_{};
 };
 

@@ -92,7 +92,7 @@ void suppress_ranked(const Predictions& predictions, int image, Ranking& ranking
         line_up.add(next[i], pose, label, shape_rule.deviations);
       }
       const Arena::Scope contest;
-      const auto survivors = suppress(line_up.shapes.data(), line_up.labels.data(), line_up.count,
+      const auto survivors = suppress(line_up.shapes, line_up.labels.data(), line_up.count,
                                       shape_rule.rule, static_cast<int64_t>(limit));
       kept = survivors.size();
       const bool is_over = kept == limit || (end == next.size() && ranking.left() == 0);

@@ -1,6 +1,6 @@
 // The public headers, on the CPU: each checks its arguments, and calls an op.
 #include "cpu/detect.h"
-#include "cpu/merge.h"
+#include "cpu/merging/merge.h"
 #include "decoder/plan.h"
 #include "lagfast/boxes.h"
 #include "lagfast/decoder.h"
@@ -73,9 +73,10 @@ std::vector<float> box_iou(Boxes rows, Boxes columns) {
   return ious;
 }
 
-std::vector<Detection> merge_tiles(const std::vector<Tile>& tiles, double threshold,
-                                   bool agnostic) {
-  std::vector<cpu::Detection> rows;
+std::vector<double> merge_tiles(const std::vector<Tile>& tiles, BoxFormat format, double threshold,
+                                bool agnostic) {
+  const size_t columns = columns_of(format) + 2;
+  std::vector<double> rows;
   std::vector<int64_t> counts;
   std::vector<Box<double>> windows;
   for (const Tile& tile : tiles) {
@@ -83,21 +84,19 @@ std::vector<Detection> merge_tiles(const std::vector<Tile>& tiles, double thresh
     if (!is_finite(window) || window.x2 <= window.x1 || window.y2 <= window.y1) {
       refuse("the window of tile " + std::to_string(windows.size()) + " must be x1, y1, x2, y2");
     }
-    windows.push_back(window);
-    counts.push_back(static_cast<int64_t>(tile.detections.size()));
-    for (const Detection& one : tile.detections) {
-      rows.push_back({{one.x1, one.y1, one.x2, one.y2}, one.score, static_cast<double>(one.label)});
+    if (tile.rows.size() % columns != 0) {
+      refuse("the rows of tile " + std::to_string(windows.size()) + " must have " +
+             std::to_string(columns) + " numbers each");
     }
+    windows.push_back(window);
+    counts.push_back(static_cast<int64_t>(tile.rows.size() / columns));
+    rows.insert(rows.end(), tile.rows.begin(), tile.rows.end());
   }
-  checked_whole("the number of detections", static_cast<int64_t>(rows.size()), 0, INT32_MAX);
-  checked_real("threshold", threshold, 0, 1);
-  const cpu::Tiles all{rows.data(), counts.data(), windows.data(),
+  checked_whole("the number of detections", static_cast<int64_t>(rows.size() / columns), 0,
+                INT32_MAX);
+  const cpu::Tiles all{rows.data(), format, counts.data(), windows.data(),
                        static_cast<int64_t>(tiles.size())};
-  std::vector<Detection> merged;
-  for (const auto& [box, score, label] : cpu::merge_tiles(all, threshold, agnostic)) {
-    merged.push_back({box.x1, box.y1, box.x2, box.y2, score, static_cast<int>(label)});
-  }
-  return merged;
+  return cpu::merge_tiles(all, checked_real("threshold", threshold, 0, 1), agnostic);
 }
 
 }  // namespace lagfast

@@ -1,7 +1,5 @@
 #include "ops/nms.h"
 
-#include <memory>
-
 #include "cpu/suppress.h"
 #include "support/radix_sort.h"
 
@@ -34,7 +32,7 @@ std::vector<int32_t> narrow_labels(const int64_t* labels, uint32_t count) {
 
 template <class Score>
 auto best_first(const Score* scores, uint32_t count) {
-  std::vector<Keyed<decltype(descending_key(Score{}))>> order(count);
+  Scratch<Keyed<decltype(descending_key(Score{}))>> order(count);
   uint32_t finite = 0;
   for (uint32_t i = 0; i < count; ++i) {
     order[i].key = descending_key(scores[i]);
@@ -50,24 +48,68 @@ auto best_first(const Score* scores, uint32_t count) {
   return order;
 }
 
+// The boxes in the order's order. Those that are not finite are taken out of both.
+template <class T, class Order>
+Scratch<Box<T>> ranked_shapes(UprightRows<T> rows, uint32_t, Order& order) {
+  Scratch<Box<T>> boxes(order.size());
+  size_t finite = 0;
+  for (size_t rank = 0; rank < order.size(); ++rank) boxes[rank] = rows.boxes[order[rank].index];
+  for (const Box<T>& box : boxes) finite += is_finite(box);
+  if (finite == order.size()) return boxes;
+  for (size_t rank = 0, count = 0; rank < order.size(); ++rank) {
+    if (!is_finite(boxes[rank])) continue;
+    boxes[count] = boxes[rank];
+    order[count++] = order[rank];
+  }
+  order.resize(finite);
+  return boxes;
+}
+
+// A bound on the side of any box's bounds, or NaN if some box may not be finite.
+template <class T>
+double longest_side(RotatedRows<T> rows, uint32_t count) {
+  const size_t columns = columns_of(rows.format);
+  size_t modest = 0;
+  for (size_t i = 0; i < count * columns; ++i) modest += std::abs(rows.values[i]) < T(1e30);
+  if (modest < count * columns) return NAN;
+  double longest = 0;
+  for (const T* row = rows.values; row != rows.values + count * columns; row += columns) {
+    if (columns == 5) {
+      longest = greater(longest, double{row[2]} + row[3]);
+      continue;
+    }
+    for (int i = 0; i < 6; ++i) {
+      for (int j = i + 2; j < 8; j += 2) longest = greater(longest, fabs(double{row[i]} - row[j]));
+    }
+  }
+  return longest;
+}
+
+template <class T, class Order>
+auto ranked_shapes(RotatedRows<T> rows, uint32_t given, Order& order) {
+  const auto quad_at = [rows, &order](uint32_t rank) {
+    constexpr uint32_t kAhead = 2 * kQuadsInABlock;
+    if (rank + kAhead < order.size()) {
+      const T* later = rows.values + size_t{order[rank + kAhead].index} * columns_of(rows.format);
+      prefetch(later, 0);
+      prefetch(later + columns_of(rows.format) - 1, 0);
+    }
+    return shape_at(rows, order[rank].index);
+  };
+  const double longest = longest_side(rows, given);
+  if (is_finite(longest)) return Quads<std::decay_t<decltype(quad_at)>>{quad_at, longest};
+  const auto unusable = [&](const auto& item) { return !is_finite(shape_at(rows, item.index)); };
+  order.erase(std::remove_if(order.begin(), order.end(), unusable), order.end());
+  return measured(quad_at, static_cast<uint32_t>(order.size()));
+}
+
 template <class Rows, class Score>
 void typed_nms(Rows rows, const Score* scores, const ScoredBoxes& input, double threshold,
                const Reserve<int64_t>& reserve) {
-  using Shape = typename Rows::Shape;
   const auto given = static_cast<uint32_t>(input.boxes.count);
   auto order = best_first(scores, given);
-  const std::unique_ptr<Shape[]> shapes(new Shape[order.size()]);
-  uint32_t count = static_cast<uint32_t>(order.size()), finite = 0;
-  for (uint32_t rank = 0; rank < count; ++rank) shapes[rank] = shape_at(rows, order[rank].index);
-  for (uint32_t rank = 0; rank < count; ++rank) finite += is_finite(shapes[rank]);
-  if (finite < count) {
-    count = 0;
-    for (size_t rank = 0; rank < order.size(); ++rank) {
-      if (!is_finite(shapes[rank])) continue;
-      shapes[count] = shapes[rank];
-      order[count++] = order[rank];
-    }
-  }
+  const auto shapes = ranked_shapes(rows, given, order);
+  const auto count = static_cast<uint32_t>(order.size());
 
   std::vector<int32_t> labels(count);
   if (input.labels) {
@@ -75,7 +117,7 @@ void typed_nms(Rows rows, const Score* scores, const ScoredBoxes& input, double 
     for (uint32_t rank = 0; rank < count; ++rank) labels[rank] = narrow[order[rank].index];
   }
   const Scratch<uint32_t> kept =
-      suppress(shapes.get(), labels.data(), count, rule_for(rows, threshold), count);
+      suppress(shapes, labels.data(), count, rule_for(rows, threshold), count);
   int64_t* out = reserve(static_cast<int64_t>(kept.size()));
   for (const uint32_t rank : kept) *out++ = order[rank].index;
 }

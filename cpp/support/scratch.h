@@ -62,6 +62,10 @@ class Arena {
   size_t size_ = 0, used_ = 0;
 };
 
+// A large array is new to the process each time. Huge pages spare it most of its page faults.
+constexpr size_t kLeastForHugePages = 4 << 20;
+void prefer_huge_pages(void* memory, size_t bytes);
+
 template <class T>
 struct ScratchAllocator {
   using value_type = T;
@@ -71,8 +75,11 @@ struct ScratchAllocator {
   ScratchAllocator(ScratchAllocator<Other>) {}
 
   T* allocate(size_t count) {
-    void* memory = Arena::take(count * sizeof(T), alignof(T));
-    return memory ? static_cast<T*>(memory) : std::allocator<T>().allocate(count);
+    const size_t bytes = count * sizeof(T);
+    if (void* held = Arena::take(bytes, alignof(T))) return static_cast<T*>(held);
+    T* const memory = std::allocator<T>().allocate(count);
+    if (bytes >= kLeastForHugePages) prefer_huge_pages(memory, bytes);
+    return memory;
   }
 
   void deallocate(T* memory, size_t count) {

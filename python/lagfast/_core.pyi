@@ -83,6 +83,13 @@ def nms(
     threshold: float,
     /,
 ) -> _Array: ...
+def join_tiles(tiles: list[Any], columns: int, /) -> tuple[_Array, _Array, bool] | None: ...
 def merge_tiles(
-    detections: _Array, counts: _Array, windows: _Array, threshold: float, agnostic: bool, /
+    detections: _Array,
+    counts: _Array,
+    windows: _Array,
+    fmt: str,
+    threshold: float,
+    agnostic: bool,
+    /,
 ) -> _Array: ...

@@ -8,6 +8,7 @@ from importlib.resources import files
 import pytest
 import yaml
 
+from support import exports
 from support.data import COCO_ANCHORS, ROOT
 from support.peers import peer
 
@@ -68,3 +69,14 @@ def test_it_trains_on_tiles_and_scores_whole_images(tmp_path):
     assert not whole["option"]["tile"] and tiles["option"]["tile"] == 128
     assert [sum(count for _, count, _ in one["found"]) for one in (whole, tiles)] == [400, 400]
     assert "tiles of 128" in run.stdout
+
+
+def test_it_scores_each_way_to_merge(tmp_path):
+    peer("sahi")
+    peer("torch").save({"model": exports.detector("yolov5n")}, tmp_path / "model.pt")
+    script = ROOT / "benchmarks" / "accuracy" / "run_merging.py"
+    scenes = tmp_path / "sample" / "images" / "val"
+    command = [sys.executable, script, tmp_path / "model.pt", scenes, "--tile", "1280"]
+    run = subprocess.run(command, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr[-3000:]
+    assert run.stdout.count("| SAHI's default |") == run.stdout.count("| `merge_tiles` |") == 2

@@ -56,9 +56,13 @@ void suppresses_and_compares_boxes() {
 }
 
 void merges_a_box_that_a_seam_cut() {
-  const auto merged = merge_tiles({{{0, 0, 100, 100}, {{50, 10, 100, 30, 0.6, 4}}},
-                                   {{80, 0, 180, 100}, {{0, 10, 60, 30, 0.7, 4}}}});
-  CHECK(merged.size() == 1 && merged[0].x1 == 50 && merged[0].x2 == 140 && merged[0].label == 4);
+  const Tile left{{0, 0, 100, 100}, {50, 10, 100, 30, 0.5, 4}};
+  const Tile right{{80, 0, 180, 100}, {0, 10, 60, 30, 0.75, 4}};
+  CHECK((merge_tiles({left, right}) == std::vector<double>{50, 10, 140, 30, 0.75, 4}));
+  const std::vector<Tile> rotated{{left.window, {75, 20, 20, 50, 90, 0.5, 4}},
+                                  {right.window, {30, 20, 20, 60, 90, 0.75, 4}}};
+  CHECK((merge_tiles(rotated, BoxFormat::cxcywhr) ==
+         std::vector<double>{95, 20, 20, 90, 90, 0.75, 4}));
 }
 
 void refuses_with_the_cause() {
@@ -68,6 +72,7 @@ void refuses_with_the_cause() {
   CHECK(is_refused_for("iou_threshold", [] { nms({nullptr, 0}, nullptr, 45); }));
   CHECK(is_refused_for("one format", [] { box_iou({nullptr, 0}, {nullptr, 0, BoxFormat::obb}); }));
   CHECK(is_refused_for("window of tile 0", [] { merge_tiles({{{0, 0, 0, 9}, {}}}); }));
+  CHECK(is_refused_for("6 numbers each", [] { merge_tiles({{{0, 0, 9, 9}, {1, 2, 3}}}); }));
 }
 
 int main() {

@@ -64,4 +64,18 @@ def test_the_toy_harbour_comes_back_whole(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(EXAMPLES)
     ships = runpy.run_path(str(EXAMPLES / "toy.py"))["SHIPS"]
     found = boxes_from("detect_in_scene.py", tmp_path / "a.png")
-    assert sorted(map(tuple, found.tolist())) == sorted(ships) and (tmp_path / "a.png").exists()
+    assert len(found) == len(ships) and (tmp_path / "a.png").exists()
+    assert np.abs(found[:, None] - ships).max(axis=2).min(axis=0).max() <= 4
+
+
+@ignore_peer_warnings
+def test_an_oriented_export_runs_by_tiles(tmp_path, monkeypatch):
+    peer("onnx"), peer("onnxruntime")
+    monkeypatch.chdir(tmp_path)
+    photo = exports.photo().crop((0, 0, 300, 200))
+    photo.save("scene.png")
+    tile = np.array(photo.crop((0, 0, 128, 128)))
+    model = exports.lively_model("yolo11n-obb.yaml", tile[None], tmp_path, -1.5)
+    path = model.export(format="onnx", imgsz=128, simplify=False)
+    found = boxes_from("detect_in_scene.py", "a.png", path, "scene.png")
+    assert len(found) > 3 and found[:, 0].max() > 128

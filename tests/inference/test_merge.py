@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import lagfast
+from support import cut_objects
 from support.backends import THREADS, use
 from support.peers import peer
 
+ROTATED = ["cxcywhr", "xywhr", "obb", "xyxyxyxy"]
 SIDE_BY_SIDE = [[0, 0, 100, 100], [80, 0, 180, 100]]
 
 
@@ -41,6 +43,112 @@ def test_objects_cut_by_tiles_come_back_whole(simd, seed, tile, overlap, with_wh
     with use(simd):
         found = lagfast.merge_tiles([seen_by(window, objects) for window in windows], windows)
     assert_array_equal(found, objects, strict=True)
+
+
+def assert_one_box_each(objects, windows, fmt, seed=0):
+    found = lagfast.merge_tiles(cut_objects.seen_by(windows, objects, fmt, seed), windows, fmt=fmt)
+    ious = lagfast.box_iou(cut_objects.as_format(objects, fmt), found[:, :-2], fmt)
+    assert len(found) == len(objects) and ious.max(axis=1).min() > 0.9
+
+
+def windows_of(side, tile, with_whole_scene):
+    windows = lagfast.tile_windows(side, tile)
+    return np.r_[windows, [[0, 0, side, side]]] if with_whole_scene else windows
+
+
+@pytest.mark.parametrize("fmt", ["xyxy", "xywh", "cxcywh", *ROTATED])
+@given(
+    centre=st.tuples(st.integers(800, 1400), st.integers(800, 1400)),
+    size=st.sampled_from([(600, 20), (1500, 10), (20, 900)]),
+    degrees=st.integers(-180, 180),
+    with_whole_scene=st.booleans(),
+)
+def test_a_long_object_at_any_angle_comes_back_whole(fmt, centre, size, degrees, with_whole_scene):
+    bar = np.array([[*centre, *size, degrees]], float)
+    assert_one_box_each(bar, windows_of(2200, 640, with_whole_scene), fmt)
+
+
+@pytest.mark.parametrize("with_whole_scene", [False, True])
+@pytest.mark.parametrize("degrees", [0, 17, 45, -62])
+@pytest.mark.parametrize(
+    ("fmt", "size", "rows", "columns"),
+    [("xyxy", (40, 18), 16, 8), ("cxcywhr", (40, 18), 16, 8), ("obb", (500, 20), 12, 1)],
+)
+def test_parked_cars_and_moored_ships_stay_apart(
+    fmt, size, rows, columns, degrees, with_whole_scene
+):
+    places = (np.argwhere(np.ones((columns, rows))) - (columns / 2, rows / 2)) * np.add(size, 3)
+    centres = places @ [1, 1j] * np.exp(-1j * np.radians(degrees)) + 600 + 600j
+    objects = np.c_[centres.real, centres.imag, np.tile([*size, degrees], (len(centres), 1))]
+    assert_one_box_each(objects, windows_of(1200, 256, with_whole_scene), fmt)
+
+
+@pytest.mark.parametrize("degrees", [-100, 3, 100, 400])
+def test_a_union_keeps_the_angle_and_the_sides_as_its_best_piece_has_them(degrees):
+    ship = np.array([[90, 50, 8, 80, degrees + 90]], float)
+    windows = [[0, 0, 100, 55], [80, 0, 180, 55], [0, 45, 100, 100], [80, 45, 180, 100]]
+    tiles = [np.c_[ship - [x, y, 0, 0, 0], 0.5, 0] for x, y, _, _ in windows]
+    assert_allclose(lagfast.merge_tiles(tiles, windows, fmt="cxcywhr")[:, :5], ship)
+
+
+@pytest.mark.parametrize("order", [[0, 1, 2, 3], [2, 1, 0, 3]])
+def test_a_union_keeps_the_order_of_the_points(order):
+    def points(left, right):
+        return np.array([[left, 10], [right, 10], [right, 30], [left, 30]])[order].ravel().tolist()
+
+    found = merged([[*points(50, 100), 0.5, 0]], [[*points(0, 60), 0.5, 0]], fmt="xyxyxyxy")
+    assert found == [[*points(50, 140), 0.5, 0]]
+
+
+@pytest.mark.parametrize("weak", [[8, 1, 638, 640, 0.01, 0], [480, 1, 600, 640, 0.01, 0]])
+def test_a_far_weaker_box_does_not_set_the_box(weak):
+    windows = [[0, 0, 640, 640], [512, 0, 1152, 640]]
+    found = merged([weak], [[0, 5, 632, 637, 0.9, 0]], windows)
+    assert found == [[512, 5, 1144, 637, 0.9, 0]]
+
+
+def test_slivers_that_pair_up_still_join_their_object():
+    whole = [50, 398, 244, 903, 0.9, 0]
+    tiles = [[0, 486, 32, 639, 0.34, 0]], [[0, 48, 41, 451, 0.56, 0]], [whole]
+    windows = [[170, 0, 810, 640], [170, 440, 810, 1080], [0, 0, 810, 1080]]
+    assert lagfast.merge_tiles(tiles, windows).tolist() == [whole]
+
+
+def test_far_windows_do_not_round_a_box_away():
+    rows = np.float32([[10, 10, 10.35, 20, 0.5, 0]])
+    [box] = lagfast.merge_tiles([rows], np.array([[0, 0, 640, 640]]) + 5_000_000.25)
+    assert box[2] - box[0] == pytest.approx(0.35, abs=1e-5)
+
+
+@pytest.mark.parametrize("crowd", [0, 300])
+def test_a_giant_object_among_a_crowd_is_one_box(crowd):
+    """Its group is large enough to be indexed, and the crowd takes the search to the tree."""
+    windows = lagfast.tile_windows(1000, 50)
+    tiles = [np.float32([[0, 0, 50, 50, 0.5, 0]])] * len(windows)
+    tiles[0] = np.r_[tiles[0], np.tile(np.float32([5, 5, 9, 9, 0.4, 1]), (crowd, 1))]
+    tiles[300] = np.repeat(tiles[300], 2, axis=0)
+    found = lagfast.merge_tiles(tiles, windows)
+    assert len(found) == 2 + crowd and found[0, :4].tolist() == [0, 0, 1000, 1000]
+
+
+@pytest.mark.parametrize("fmt", ["xyxy", "cxcywhr", "xyxyxyxy"])
+@given(st.integers(0, 2**32))
+def test_any_numbers_give_no_more_boxes_than_came_in(fmt, seed):
+    values = [0, 1, 20, 50, 90, 99.5, 100, -30, 1e-300, 1e150, -1e308, np.nan, np.inf]
+    shares = np.r_[[10] * 8, [1] * 5] / 85
+    columns = cut_objects.as_format(np.ones((1, 5)), fmt).shape[1]
+    boxes = np.random.default_rng(seed).choice(values, (2, 30, columns), p=shares)
+    tiles = np.concatenate([boxes, np.ones((2, 30, 2))], axis=2)
+    assert 0 < len(lagfast.merge_tiles(tiles, SIDE_BY_SIDE, fmt=fmt, threshold=seed % 2 / 2)) <= 60
+
+
+@pytest.mark.parametrize(
+    "form",
+    [np.float32, np.float64, np.int16, np.asfortranarray, lambda rows: np.array(rows, ">f4"), list],
+)
+def test_tiles_may_be_any_kind_of_array(form):
+    left, right = [[50, 10, 100, 30, 1, 0], [1, 2, 3, 4, 1, 0]], [[0, 10, 60, 30, 1, 0]]
+    assert merged(form(left), np.float32(right)) == [[50, 10, 140, 30, 1, 0], left[1]]
 
 
 def test_two_boxes_from_one_window_are_two_objects():
@@ -99,6 +207,8 @@ def test_the_result_returns_to_the_gpu(gpu):
     [
         (([[]], SIDE_BY_SIDE), "1 entries for 2 windows"),
         (([[], np.ones((2, 5))], SIDE_BY_SIDE), r"detections\[1\]"),
+        (([np.ones((2, 7))] * 2, SIDE_BY_SIDE), r"\(n, 6\) for fmt='xyxy'"),
+        (([[]], [[0, 0, np.inf, 9]]), r"windows\[0\] must be x1"),
         (([[], []], [[0, 0, 9, 9], [80, 0, 9, 9]]), r"windows\[1\] must be x1"),
         (([[]], [0, 0, 9, 9]), r"\(T, 4\)"),
     ],

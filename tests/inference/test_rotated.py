@@ -32,6 +32,14 @@ def crowd(count, seed=0, spread=300):
     return boxes.astype("f4"), rng.random(count).round(3).astype("f4")
 
 
+def greedy(clashes, scores):
+    kept = []
+    for i in np.argsort(-scores, kind="stable"):
+        if not clashes[kept, i].any():
+            kept.append(i)
+    return kept
+
+
 @given(awkward_boxes())
 def test_iou_matches_a_polygon_clip_in_every_format(engine, boxes):
     points = reference.corners(boxes)
@@ -86,11 +94,32 @@ def test_nms_is_greedy_on_that_iou(engine, count, spread, threshold, fmt):
     boxes = reference.corners(boxes).reshape(-1, 8) if fmt == "xyxyxyxy" else boxes.astype(float)
     labels = np.arange(count) % 2
     clashes = (lagfast.box_iou(boxes, boxes, fmt) > threshold) & (labels[:, None] == labels)
-    expected = []
-    for i in np.argsort(-scores, kind="stable"):
-        if not clashes[expected, i].any():
-            expected.append(i)
+    expected = greedy(clashes, scores)
     assert engine.batched_nms(boxes, scores, labels, threshold, fmt=fmt).tolist() == expected
+
+
+@pytest.mark.parametrize("fmt", ["cxcywhr", "xyxyxyxy"])
+@given(
+    seed=st.integers(0, 2**32),
+    scale=st.sampled_from([1e-60, 1e-20, 1e-3, 1, 1e12, 1e25]),
+    second_town=st.sampled_from([0, 1e5, 1e9]),
+    threshold=st.sampled_from([0, 0.05, 0.3, 0.5, 0.9]),
+)
+def test_the_quick_test_in_floats_misses_no_clash(fmt, seed, scale, second_town, threshold):
+    boxes, scores = crowd(400, seed)
+    boxes = boxes.astype(float)
+    boxes[::2, :2] += second_town
+    boxes[::7, 2:4] *= (5, 2)
+    boxes[:, :4] *= scale
+    boxes = reference.corners(boxes).reshape(-1, 8) if fmt == "xyxyxyxy" else boxes
+    expected = greedy(lagfast.box_iou(boxes, boxes, fmt) > threshold, scores)
+    assert lagfast.nms(boxes, scores, threshold, fmt=fmt).tolist() == expected
+
+
+def test_concave_points_are_taken_in_their_order(engine):
+    corners_and_one_within = np.array([[0, 0], [6, 0], [0, 6], [1, 2]])
+    shapes = corners_and_one_within[[[0, 1, 2, 3], [0, 3, 1, 2]]].reshape(2, 8)
+    assert engine.box_iou(shapes, shapes, "xyxyxyxy")[0, 1] == pytest.approx(9 / 18)
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])

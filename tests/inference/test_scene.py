@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from PIL import Image
+from PIL import Image, ImageDraw
 
 import lagfast
+from support import cut_objects, rotated_reference
 
 # Each has a channel to itself. The first is larger than any tile.
 BOXES = np.array([[20, 30, 380, 110], [90, 140, 130, 180], [300, 200, 340, 260]])
@@ -44,6 +45,28 @@ def test_each_object_comes_back_once_in_the_scenes_pixels(tile, scale, batch_siz
     assert_allclose(found[:, :4], BOXES, atol=5)
 
 
+@pytest.mark.parametrize("fmt", ["xywh", "cxcywh", "cxcywhr", "xywhr", "obb", "xyxyxyxy"])
+@pytest.mark.parametrize("scale", [1, 0.6])
+def test_a_slanted_ship_comes_back_once_in_every_format(fmt, scale):
+    ship, image = np.array([[300, 200, 480, 50, 30]]), Image.new("L", (600, 400))
+    ImageDraw.Draw(image).polygon(rotated_reference.corners(ship).ravel().tolist(), 255)
+
+    def rows(tile):
+        points = np.argwhere(tile[..., 0] > 127)[:, ::-1] + 0.5
+        return [[*cut_objects.box_around(points, fmt, [30]), 0.9, 0]] if len(points) > 9 else []
+
+    found = lagfast.detect_by_tiles(image, lambda b: list(map(rows, b)), 200, scale=scale, fmt=fmt)
+    [[iou]] = lagfast.box_iou(found[:, :-2], cut_objects.as_format(ship, fmt), fmt)
+    assert iou > 0.88
+
+
+def test_the_repeats_of_a_model_with_no_nms_go():
+    rows = [[10, 10, 50, 50, 0.9, 0], [11, 10, 50, 50, 0.5, 0], [11, 10, 50, 50, 0.4, 1]]
+    arguments = np.zeros((64, 64), np.uint8), lambda _: [rows], 64
+    assert_allclose(lagfast.detect_by_tiles(*arguments), rows[::2])
+    assert_allclose(lagfast.detect_by_tiles(*arguments, iou_thres=1), rows)
+
+
 def test_it_sees_the_windows_of_the_training_set_and_then_the_whole_scene():
     pixels, seen = np.random.default_rng(0).integers(0, 256, (100, 200), np.uint8), []
 
@@ -69,6 +92,9 @@ def test_boxes_in_the_padding_are_cut_off():
     rows = [[10, 10, 60, 60, 0.9, 0], [50, 50, 60, 60, 0.8, 1]]
     found = lagfast.detect_by_tiles(np.zeros((40, 30), np.uint8), lambda _: [rows], 64)
     assert_allclose(found, [[10, 10, 30, 40, 0.9, 0]])
+    rows = [[28, 10, 9, 4, 20, 0.9, 0], [50, 50, 9, 4, 20, 0.8, 0]]
+    found = lagfast.detect_by_tiles(np.zeros((40, 30), "u1"), lambda _: [rows], 64, fmt="cxcywhr")
+    assert_allclose(found, rows[:1])
 
 
 @pytest.mark.parametrize(

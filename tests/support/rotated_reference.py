@@ -19,11 +19,11 @@ def _edges(polygon):
     return zip(polygon, [*polygon[1:], *polygon[:1]], strict=True)
 
 
-def _area(polygon):
+def area(polygon):
     return abs(sum(_cross(a, b) for a, b in _edges(polygon))) / 2
 
 
-def _clipped(polygon, window):
+def clipped(polygon, window):
     for start, end in _edges(window):
         inside = []
         for a, b in _edges(polygon):
@@ -41,6 +41,6 @@ def iou(first, second):
     ious = np.zeros((len(first), len(second)))
     for i, j in np.ndindex(ious.shape):
         a, b = list(first[i] - first[i, 0]), list(second[j] - first[i, 0])
-        shared = _area(_clipped(a, b))
-        ious[i, j] = shared / (_area(a) + _area(list(second[j] - second[j, 0])) - shared)
+        shared = area(clipped(a, b))
+        ious[i, j] = shared / (area(a) + area(list(second[j] - second[j, 0])) - shared)
     return ious

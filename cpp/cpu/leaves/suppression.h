@@ -61,13 +61,35 @@ struct BucketLink {
 
 // Each cell lists the kept boxes that could suppress a box centred in it. Its chain starts with the
 // bucket of its own index.
-template <class T>
-struct BoxGridView {
+template <class T, class Lanes>
+struct Grid {
   GridAxis<T> x, y;
-  Bucket<T>* buckets;  // (capacity,), uninitialised
-  BucketLink* links;   // (capacity,), uninitialised
-  uint32_t* members;   // (capacity, kFanOut), each place's box; null if a shape is its bounds
-  uint32_t capacity;
+  Lanes* buckets;     // (capacity,), of which `used` are initialised
+  BucketLink* links;  // the same
+  uint32_t used, capacity;
+  T widest, tallest;  // of all boxes
+  int64_t budget;     // of buckets to visit, before a tree would have been quicker
+};
+
+template <class T>
+using UprightGrid = Grid<T, Bucket<T>>;
+
+// Quads, each by its bounds in its own axes. Labels are inverted, so an unused place has none.
+struct alignas(64) TurnedBucket : Bucket<float> {
+  float cos[kFanOut], sin[kFanOut], area[kFanOut];
+  uint32_t member[kFanOut];  // its place among the kept quads
+};
+
+using RotatedGrid = Grid<double, TurnedBucket>;
+
+// Quads come in blocks, and only the kept ones are stored: all of them would not fit the cache.
+constexpr int kQuadsInABlock = 32;
+
+struct QuadContest {
+  RotatedGrid grid;
+  Rule<double> rule;
+  Quad* kept;  // (limit,)
+  uint32_t kept_count, limit;
 };
 
 // The bounds of each child's boxes.
@@ -86,24 +108,33 @@ struct BoxTreeView {
   const uint32_t* places;   // the place of each box
   uint16_t* alive;  // per bucket: a bit for each box that is neither kept nor suppressed yet
   const TreeNode<T>* levels[kMaxTreeDepth];
+  uint16_t* alive_children[kMaxTreeDepth];  // per node: a bit for each child that has such a box
   int depth;
 };
 
-template <class Shape>
-struct SuppressionLeaves {
+template <class T>
+struct UprightGridLeaves {
   // Greedy from the first box on, until `limit` are kept. Writes their positions, and returns how
   // many; or -1, after linear time, if the boxes do not suit the grid.
-  int64_t (*keep_in_grid)(const Contest<Shape>& contest, const BoxGridView<RealOf<Shape>>& grid,
-                          int64_t limit, uint32_t* kept);
-  // The same for the boxes in [begin, end) that are still alive.
+  int64_t (*keep_in_grid)(Ranked<T> ranked, Rule<T> rule, UprightGrid<T> grid, int64_t limit,
+                          uint32_t* kept);
+};
+
+template <class Shape>
+struct TreeLeaves {
+  // The same for the boxes in [begin, end) that are still alive. It never fails.
   int64_t (*keep_in_tree)(const Contest<Shape>& contest, const BoxTreeView<RealOf<Shape>>& tree,
                           uint32_t begin, uint32_t end, int64_t limit, uint32_t* kept);
 };
 
-struct ShapeLeaves : SuppressionLeaves<Box<float>>,
-                     SuppressionLeaves<Box<double>>,
-                     SuppressionLeaves<Quad>,
-                     SuppressionLeaves<Gaussian> {
+struct ShapeLeaves : UprightGridLeaves<float>,
+                     UprightGridLeaves<double>,
+                     TreeLeaves<Box<float>>,
+                     TreeLeaves<Box<double>>,
+                     TreeLeaves<Quad>,
+                     TreeLeaves<Gaussian> {
+  // For the next block. Returns a bit for each quad that is kept, or -1 as keep_in_grid does.
+  int64_t (*keep_quads)(QuadContest& contest, const Quad* quads, const int32_t* labels, int count);
   // Writes the boxes at later places that touch the one at `place` and have its label, and returns
   // how many.
   uint32_t (*later_neighbours)(const BoxTreeView<double>& tree, uint32_t place, uint32_t* found);

@@ -12,9 +12,7 @@ from .._base.arrays import MAX_BOXES, Array, dtype_of
 from .._base.devices import Device, select
 from .._base.runtime import cpu_setup
 from .._base.tracing import run_eagerly
-
-COLUMNS = {"xyxy": 4, "xywh": 4, "cxcywh": 4, "cxcywhr": 5, "xywhr": 5, "xyxyxyxy": 8, "obb": 5}
-FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+from .box_formats import COLUMNS, FLOAT32, FLOAT64, precision_for, to_corners
 
 
 @run_eagerly
@@ -62,11 +60,6 @@ def batched_nms(
     return _suppress(boxes, scores, idxs, iou_threshold, fmt)
 
 
-def precision_for(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """float32 where that holds every value of the type, and otherwise float64."""
-    return FLOAT32 if dtype.char in "febBhH" else FLOAT64
-
-
 def _need_no_work(boxes: Any, scores: Any, threshold: Any) -> bool:
     """For a few boxes, the general checks take longer than the suppression."""
     return (
@@ -107,13 +100,7 @@ def _boxes(device: Device, name: str, value: Any, fmt: str, batched: bool = Fals
             raise ValueError(f"{name} must have shape {expected}, not {tuple(shape)}")
         array = array.reshape(0, columns)
     precision = precision_for(dtype_of(array))
-    array = device.pack(array, precision)
-    if fmt in ("xywh", "cxcywh"):
-        point, size = array[..., :2], array[..., 2:]
-        with np.errstate(over="ignore", invalid="ignore"):
-            ends = (point, point + size) if fmt == "xywh" else (point - size / 2, point + size / 2)
-        array = device.pack(device.xp.concatenate(ends, axis=-1), precision)
-    return array
+    return device.pack(to_corners(device.xp, device.pack(array, precision), fmt), precision)
 
 
 def _repeated(device: Device, boxes: Array, batch: tuple[int, ...]) -> Array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -11,39 +12,71 @@ from .._base import checks
 from .._base.arrays import MAX_BOXES, Array, from_host, to_host
 from .._base.devices import CPU
 from .._base.tracing import run_eagerly
-from .box_ops import FLOAT32, precision_for
+from .box_formats import COLUMNS, FLOAT32, FLOAT64, from_corners, precision_for, to_corners
+
+FARTHEST_FOR_FLOAT32 = 2**17  # beyond it, float32's steps are over a hundredth of a pixel
 
 
 @run_eagerly
 def merge_tiles(
-    detections: Sequence[Array], windows: Array, *, threshold: float = 0.5, agnostic: bool = False
+    detections: Sequence[Array],
+    windows: Array,
+    *,
+    fmt: str = "xyxy",
+    threshold: float = 0.5,
+    agnostic: bool = False,
 ) -> Array:
-    """The (n, 6) detections of a whole scene, in its pixels and by falling score.
+    """The detections of a whole scene, in its pixels and by falling score.
 
     Boxes from different windows are one object if their IoU, where both windows looked, is above
     `threshold`. Boxes from one window never are.
 
     Args:
-        detections: For each window, rows of corners, score and class, counted from its corner.
+        detections: For each window, rows of a box, score and class, counted from its corner.
         windows: (T, 4) corners in the scene, such as `tile_windows` gives. They may be any size.
+        fmt: The format of the boxes that go in and come out: any of `box_iou`.
         agnostic: Join boxes across classes. The best one's class stays.
     """
+    fmt = checks.choice("fmt", fmt, COLUMNS)
     threshold = checks.real("threshold", threshold, 0, 1)
     corners = _windows(windows)
     if len(detections) != len(corners):
         raise ValueError(f"detections has {len(detections)} entries for {len(corners)} windows")
-    tiles = [checked_rows(f"detections[{index}]", rows) for index, rows in enumerate(detections)]
-    counts = np.fromiter(map(len, tiles), np.int64, len(tiles))
-    if counts.sum() > MAX_BOXES:
+    given, counts, dtype = _joined(detections, fmt)
+    if len(given) > MAX_BOXES:
         raise ValueError(f"the limit is {MAX_BOXES:,} detections")
 
-    rows = np.concatenate([np.empty((0, 6), FLOAT32), *filter(len, tiles)])
     with CPU:
-        merged = _core.merge_tiles(
-            CPU.pack(rows, np.float64), counts, corners, threshold, bool(agnostic)
-        )
+        rows = CPU.pack(to_corners(np, given, fmt), FLOAT64)
+        merged = _core.merge_tiles(rows, counts, corners, fmt, threshold, bool(agnostic))
     like = next((tile for tile in detections if hasattr(tile, "dtype")), None)
-    return from_host(CPU.pack(merged, precision_for(rows.dtype)), like)
+    precision = precision_in_scene(dtype, corners)
+    return from_host(CPU.pack(from_corners(merged, fmt), precision), like)
+
+
+def precision_in_scene(dtype: np.dtype[Any], positions: Array) -> np.dtype[Any]:
+    is_near = np.abs(positions).max(initial=0) <= FARTHEST_FOR_FLOAT32
+    return precision_for(dtype) if is_near else FLOAT64
+
+
+def checked_rows(name: str, rows: Array, fmt: str) -> Array:
+    array, columns = to_host(name, rows), COLUMNS[fmt] + 2
+    if array.shape[:1] == (0,):
+        return np.empty((0, columns), FLOAT32)
+    if array.shape[1:] != (columns,):
+        expected = f"(n, {columns}) for fmt={fmt!r}: a box, a score and a class"
+        raise ValueError(f"{name} must have shape {expected}, not {array.shape}")
+    return array
+
+
+def _joined(detections: Sequence[Array], fmt: str) -> tuple[Array, Array, np.dtype[Any]]:
+    """The rows of all tiles as float64, how many each tile has, and the type that they had."""
+    if plain := _core.join_tiles(list(detections), COLUMNS[fmt] + 2):
+        rows, counts, has_doubles = plain
+        return rows, counts, FLOAT64 if has_doubles else FLOAT32
+    tiles = [checked_rows(f"detections[{i}]", rows, fmt) for i, rows in enumerate(detections)]
+    rows = np.concatenate([np.empty((0, COLUMNS[fmt] + 2), FLOAT32), *tiles])
+    return rows.astype(FLOAT64), np.fromiter(map(len, tiles), np.int64, len(tiles)), rows.dtype
 
 
 def _windows(windows: Array) -> Array:
@@ -52,15 +85,11 @@ def _windows(windows: Array) -> Array:
         return corners.reshape(0, 4)
     if corners.ndim != 2 or corners.shape[1] != 4:
         raise ValueError(f"windows must have shape (T, 4), not {corners.shape}")
-    is_sound = np.isfinite(corners).all(axis=1) & (corners[:, 2:] > corners[:, :2]).all(axis=1)
+    x1, y1, x2, y2 = corners.T
+    is_sound = (x1 < x2) & (y1 < y2)
+    if not np.isfinite(corners).all():
+        is_sound &= np.isfinite(corners).all(axis=1)
     if not is_sound.all():
         index = int(is_sound.argmin())
         raise ValueError(f"windows[{index}] must be x1, y1, x2, y2, not {corners[index].tolist()}")
     return corners
-
-
-def checked_rows(name: str, rows: Array) -> Array:
-    array = to_host(name, rows)
-    if array.shape[1:] != (6,) and array.shape[:1] != (0,):
-        raise ValueError(f"{name} must have shape (n, 6), not {array.shape}")
-    return array

@@ -12,7 +12,7 @@ from .._base.arrays import Array, from_host, to_host
 from .._base.resizing import RESIZE_RULES, image_scales
 from .._base.tiles import MAX_SCENE_SIDE
 from .._base.tracing import run_eagerly
-from .box_ops import COLUMNS, precision_for
+from .box_formats import COLUMNS, clipped, precision_for
 
 TOP_LEFT = "top-left"
 
@@ -62,11 +62,5 @@ def to_image(
         else:
             first[:] = (first - border) / scale
             second /= scale if columns == 4 else factors[0]
-        if fmt == "xyxy":
-            first[:], second[:] = first.clip(0, inner), second.clip(0, inner)
-        elif columns == 4:
-            before = 0.5 if fmt == "cxcywh" else 0
-            low, high = ((first + second * (end - before)).clip(0, inner) for end in (0, 1))
-            first[:], second[:] = low + (high - low) * before, high - low
         like = found[0] if isinstance(found, (list, tuple)) and found else found
-        return from_host(rows.astype(precision_for(given.dtype)), like)
+        return from_host(clipped(rows, fmt, inner).astype(precision_for(given.dtype)), like)

@@ -1,0 +1,57 @@
+"""The formats of a box. Each function takes rows that start with one, and keeps the rest."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .._base.arrays import Array
+
+COLUMNS = {"xyxy": 4, "xywh": 4, "cxcywh": 4, "cxcywhr": 5, "xywhr": 5, "xyxyxyxy": 8, "obb": 5}
+FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+_UPRIGHT_WITH_A_SIZE = ("xywh", "cxcywh")
+
+
+def precision_for(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """float32 where that holds every value of the type, and otherwise float64."""
+    return FLOAT32 if dtype.char in "febBhH" else FLOAT64
+
+
+def to_corners(xp: Any, rows: Array, fmt: str) -> Array:
+    """Upright boxes as "xyxy", which the engine takes. Rotated boxes stay as they are."""
+    if fmt not in _UPRIGHT_WITH_A_SIZE:
+        return rows
+    point, size = rows[..., :2], rows[..., 2:4]
+    with np.errstate(over="ignore", invalid="ignore"):
+        ends = (point, point + size) if fmt == "xywh" else (point - size / 2, point + size / 2)
+    return xp.concatenate([*ends, rows[..., 4:]], axis=-1)
+
+
+def from_corners(rows: Array, fmt: str) -> Array:
+    """The reverse of `to_corners`."""
+    if fmt not in _UPRIGHT_WITH_A_SIZE:
+        return rows
+    low, high = rows[..., :2], rows[..., 2:4]
+    with np.errstate(over="ignore", invalid="ignore"):
+        point = low if fmt == "xywh" else low / 2 + high / 2
+        return np.concatenate([point, high - low, rows[..., 4:]], axis=-1)
+
+
+def clipped(rows: Array, fmt: str, size: Array) -> Array:
+    """Upright boxes within an image. Rotated ones stay as they are, since that would bend them."""
+    if COLUMNS[fmt] != 4:
+        return rows
+    corners = to_corners(np, rows, fmt).copy()
+    corners[..., :4] = corners[..., :4].clip(0, np.tile(size, 2))
+    return from_corners(corners, fmt)
+
+
+def scaled(rows: Array, fmt: str, factors: Array) -> Array:
+    """By a factor for x and one for y. For a box with an angle, they differ only by rounding."""
+    result = rows.copy()
+    if COLUMNS[fmt] == 5:
+        result[..., :4] *= [*factors, factors.mean(), factors.mean()]
+    else:
+        result[..., : COLUMNS[fmt]] *= np.tile(factors, COLUMNS[fmt] // 2)
+    return result
