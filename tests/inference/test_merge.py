@@ -107,6 +107,23 @@ def test_a_far_weaker_box_does_not_set_the_box(weak):
     assert found == [[512, 5, 1144, 637, 0.9, 0]]
 
 
+def test_a_weak_view_of_the_whole_object_beats_a_stub():
+    assert merged([[95, 10, 100, 30, 0.9, 0]], [[15, 10, 70, 30, 0.2, 0]]) == [
+        [95, 10, 150, 30, 0.9, 0]
+    ]
+
+
+def test_the_empty_corners_of_a_stub_do_not_swell_a_rotated_box():
+    tiles = [[500, 300, 300, 300, 45, 0.9, 0]], [[100, 300, 200, 400, 0, 0.3, 0]]
+    found = lagfast.merge_tiles(tiles, [[0, 0, 640, 640], [512, 0, 1152, 640]], fmt="cxcywhr")
+    assert_allclose(found, tiles[0], atol=0.01)
+
+
+def test_the_stubs_of_slanted_trucks_find_their_own():
+    trucks = np.array([[469.0, 607, 150, 30, -18], [457, 643, 150, 30, -18]])
+    assert_one_box_each(trucks, lagfast.tile_windows(1152, 640), "xyxy")
+
+
 def test_slivers_that_pair_up_still_join_their_object():
     whole = [50, 398, 244, 903, 0.9, 0]
     tiles = [[0, 486, 32, 639, 0.34, 0]], [[0, 48, 41, 451, 0.56, 0]], [whole]
@@ -139,7 +156,8 @@ def test_any_numbers_give_no_more_boxes_than_came_in(fmt, seed):
     columns = cut_objects.as_format(np.ones((1, 5)), fmt).shape[1]
     boxes = np.random.default_rng(seed).choice(values, (2, 30, columns), p=shares)
     tiles = np.concatenate([boxes, np.ones((2, 30, 2))], axis=2)
-    assert 0 < len(lagfast.merge_tiles(tiles, SIDE_BY_SIDE, fmt=fmt, threshold=seed % 2 / 2)) <= 60
+    found = lagfast.merge_tiles(tiles, SIDE_BY_SIDE, fmt=fmt, threshold=seed % 2 / 2)
+    assert 0 < len(found) <= 60 and not np.isnan(found).any()
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,16 @@ def test_a_slanted_ship_comes_back_once_in_every_format(fmt, scale):
     assert iou > 0.88
 
 
+def test_a_strip_keeps_the_length_of_a_rotated_box():
+    def in_the_whole_scene(batch):
+        return [[[320, 3, 128, 4, 0, 0.9, 0]] if (tile[6:] == 114).all() else [] for tile in batch]
+
+    found = lagfast.detect_by_tiles(
+        np.zeros((300, 30_000), "u1"), in_the_whole_scene, 640, fmt="obb"
+    )
+    assert_allclose(found[:, :4], [[15_000, 150, 6000, 200]])
+
+
 def test_the_repeats_of_a_model_with_no_nms_go():
     rows = [[10, 10, 50, 50, 0.9, 0], [11, 10, 50, 50, 0.5, 0], [11, 10, 50, 50, 0.4, 1]]
     arguments = np.zeros((64, 64), np.uint8), lambda _: [rows], 64

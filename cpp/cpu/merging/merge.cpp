@@ -7,17 +7,14 @@ namespace lagfast::cpu {
 namespace {
 
 template <class Shape>
-Groups grouped(const Sightings<Shape>& all, const Pairs& pairs) {
+Groups grouped(const Sightings<Shape>& all, const std::vector<Pair>& pairs) {
   Groups groups(all.size());
   for (uint32_t i = 0; i < all.size(); ++i) groups.add(all[i].window, all[i].is_cut);
   size_t done = 0;
-  for (const Pair& pair : pairs.alike) {
+  for (const Pair& pair : pairs) {
     if (++done % 4096 == 0) poll_interrupt();
+    if (pair.is_piece_and_cover && !groups.has_only_pieces(pair.first)) continue;
     groups.join_if_apart(pair.first, pair.second);
-  }
-  for (const Pair& pair : pairs.piece_and_cover) {
-    if (++done % 4096 == 0) poll_interrupt();
-    if (groups.has_only_pieces(pair.first)) groups.join_if_apart(pair.first, pair.second);
   }
   return groups;
 }
@@ -25,28 +22,27 @@ Groups grouped(const Sightings<Shape>& all, const Pairs& pairs) {
 // Which sightings may set the box of their group. One that is far weaker than the best may not.
 template <class Shape>
 std::vector<uint8_t> trusted(const Sightings<Shape>& all, Groups& groups) {
-  constexpr double kLeastShareOfScore = 0.25;
+  constexpr double kLeastForAPiece = 0.25, kLeastForAWhole = 0.1;  // of the best score
   std::vector<uint8_t> is_trusted(all.size());
   for (uint32_t i = 0; i < all.size(); ++i) {
     const double best = all.score(groups.leader_of(i));
-    is_trusted[i] = best <= 0 || all.score(i) >= kLeastShareOfScore * best;
+    const double least = all[i].is_cut ? kLeastForAPiece : kLeastForAWhole;
+    is_trusted[i] = best <= 0 || all.score(i) >= least * best;
   }
   return is_trusted;
 }
 
 // Nor may a rotated piece that a larger one's window saw in full, since a stub can have any angle.
-void distrust_stubs(const Sightings<Quad>& all, const Pairs& pairs, Groups& groups,
+void distrust_stubs(const Sightings<Quad>& all, const std::vector<Pair>& pairs, Groups& groups,
                     std::vector<uint8_t>& is_trusted) {
   const std::vector<uint8_t> is_strong = is_trusted;
-  for (const std::vector<Pair>* list : {&pairs.alike, &pairs.piece_and_cover}) {
-    for (const Pair& pair : *list) {
-      uint32_t large = lesser(pair.first, pair.second), stub = greater(pair.first, pair.second);
-      if (!all[large].is_cut || !all[stub].is_cut) continue;
-      if (groups.leader_of(large) != groups.leader_of(stub)) continue;
-      if (area_of(all.seen(large)) < area_of(all.seen(stub))) std::swap(large, stub);
-      const Rect extent = part_in(all.seams(stub), bounds_of(all[stub].shape));
-      if (is_strong[large] && contains(all.seams(large), extent)) is_trusted[stub] = false;
-    }
+  for (const Pair& pair : pairs) {
+    uint32_t large = lesser(pair.first, pair.second), stub = greater(pair.first, pair.second);
+    if (!all[large].is_cut || !all[stub].is_cut) continue;
+    if (groups.leader_of(large) != groups.leader_of(stub)) continue;
+    if (area_of(all.seen(large)) < area_of(all.seen(stub))) std::swap(large, stub);
+    const Rect extent = part_in(all.seams(stub), bounds_of(all[stub].shape));
+    if (is_strong[large] && contains(all.seams(large), extent)) is_trusted[stub] = false;
   }
 }
 
@@ -57,16 +53,43 @@ void write_union(const Sightings<Rect>& all, const std::vector<uint32_t>& pieces
   box[0] = whole.x1, box[1] = whole.y1, box[2] = whole.x2, box[3] = whole.y2;
 }
 
-// The first piece gives the order of the corners, and the range of the angle.
+// The area of a rectangle that the pieces confirm, less that which their windows saw empty.
+double fit(const Sightings<Quad>& all, const std::vector<uint32_t>& pieces, const Quad& whole) {
+  double total = 0;
+  for (const uint32_t i : pieces) {
+    const Polygon expected = part_in(all.seams(i), whole), piece = all.seen(i);
+    total += 2 * shared_area(expected, piece) - area_of(expected);
+  }
+  return total;
+}
+
+// The box around a piece of a wide object has empty corners, which would swell a rectangle around
+// all pieces. So another is tried: the largest piece, stretched to the middles of the others'
+// sides. The first piece gives the order of the corners, and the range of the angle.
 void write_union(const Sightings<Quad>& all, const std::vector<uint32_t>& pieces, BoxFormat format,
                  double* box) {
-  std::vector<Point> points;
+  const uint32_t largest = *std::max_element(
+      pieces.begin(), pieces.end(),
+      [&](uint32_t a, uint32_t b) { return area_of(all.seen(a)) < area_of(all.seen(b)); });
+  std::vector<Point> corners, reach;
   for (const uint32_t i : pieces) {
     const Polygon piece = all.seen(i);
-    points.insert(points.end(), piece.points, piece.points + piece.count);
+    for (int n = 0; n < piece.count; ++n) {
+      const Point point = piece.points[n], next = piece.points[(n + 1) % piece.count];
+      const double x = (point.x + next.x) / 2, y = (point.y + next.y) / 2;
+      corners.push_back(point);
+      if (i == largest) reach.push_back(point);
+      if (!contains(all.seams(largest), {x, y, x, y})) reach.push_back({x, y});
+    }
   }
   all.write_box(pieces[0], box);
-  write_rectangle(rectangle_around(std::move(points), all[pieces[0]].shape), format, box);
+  if (reach.empty()) return;
+  const Quad& like = all[pieces[0]].shape;
+  const Quad around = rectangle_around(std::move(corners), like);
+  const Quad stretched = rectangle_along(all[largest].shape, reach, like);
+  const double of_around = fit(all, pieces, around), of_stretched = fit(all, pieces, stretched);
+  if (!(greater(of_around, of_stretched) > 0 && is_finite(of_around + of_stretched))) return;
+  write_rectangle(of_stretched > of_around ? stretched : around, format, box);
 }
 
 // A group's box is that of its best member that no seam cut, or else the union of the pieces.
@@ -85,7 +108,7 @@ template <class Shape>
 std::vector<double> merged(const Tiles& tiles, double threshold, bool agnostic) {
   const Sightings<Shape> all(tiles);
   if (all.size() == 0) return {};
-  const Pairs pairs = agreeing_pairs(all, threshold, agnostic);
+  const std::vector<Pair> pairs = agreeing_pairs(all, threshold, agnostic);
   Groups groups = grouped(all, pairs);
   std::vector<uint8_t> is_trusted = trusted(all, groups);
   if constexpr (std::is_same_v<Shape, Quad>) distrust_stubs(all, pairs, groups, is_trusted);

@@ -79,6 +79,21 @@ Point tightest_axis(const std::vector<Point>& hull) {
   return best;
 }
 
+Quad rectangle_with_axis(Point along, const std::vector<Point>& points, const Quad& like) {
+  const Point wanted = corner(like, 1) - corner(like, 0);
+  if (fabs(cross(along, wanted)) > fabs(dot(along, wanted))) along = quarter_turned(along);
+  if (dot(along, wanted) < 0) along = along * -1;
+
+  Box<double> box = extent_along(points, along);
+  if (winding_area(like) < 0) std::swap(box.y1, box.y2);
+  const auto at = [&](double x, double y) {
+    return points[0] + along * x + quarter_turned(along) * y;
+  };
+  const Point a = at(box.x1, box.y1), b = at(box.x2, box.y1), c = at(box.x2, box.y2),
+              d = at(box.x1, box.y2);
+  return {{a.x, b.x, c.x, d.x}, {a.y, b.y, c.y, d.y}};
+}
+
 // Newton's method, in place of atan2, whose last bits differ between systems.
 double degrees_of(Point direction, double degrees) {
   for (int step = 0; step < 4; ++step) {
@@ -127,19 +142,13 @@ Polygon intersection(Polygon polygon, Box<double> window) {
 
 Quad rectangle_around(std::vector<Point> points, const Quad& like) {
   const std::vector<Point> hull = convex_hull(std::move(points));
-  const Point wanted = corner(like, 1) - corner(like, 0);
-  Point along = tightest_axis(hull);
-  if (fabs(cross(along, wanted)) > fabs(dot(along, wanted))) along = quarter_turned(along);
-  if (dot(along, wanted) < 0) along = along * -1;
+  return hull.empty() ? like : rectangle_with_axis(tightest_axis(hull), hull, like);
+}
 
-  Box<double> box = extent_along(hull, along);
-  if (winding_area(like) < 0) std::swap(box.y1, box.y2);
-  const auto at = [&](double x, double y) {
-    return hull[0] + along * x + quarter_turned(along) * y;
-  };
-  const Point a = at(box.x1, box.y1), b = at(box.x2, box.y1), c = at(box.x2, box.y2),
-              d = at(box.x1, box.y2);
-  return {{a.x, b.x, c.x, d.x}, {a.y, b.y, c.y, d.y}};
+Quad rectangle_along(const Quad& guide, const std::vector<Point>& points, const Quad& like) {
+  const Point side = corner(guide, 1) - corner(guide, 0);
+  return rectangle_with_axis(length(side) > 0 ? side * (1 / length(side)) : Point{1, 0}, points,
+                             like);
 }
 
 void write_rectangle(const Quad& rectangle, BoxFormat format, double* row) {

@@ -32,6 +32,9 @@ Polygon intersection(Polygon polygon, Box<double> window /* its sides may be inf
 // The smallest rectangle around points that enclose an area. Its corners run as those of `like`.
 Quad rectangle_around(std::vector<Point> points, const Quad& like);
 
+// The same, but parallel to the first side of `guide`.
+Quad rectangle_along(const Quad& guide, const std::vector<Point>& points, const Quad& like);
+
 // The reverse of quad_of, for a rectangle whose angle is within 45 degrees of the row's.
 void write_rectangle(const Quad& rectangle, BoxFormat format, double* row);
 

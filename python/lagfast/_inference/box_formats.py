@@ -48,10 +48,14 @@ def clipped(rows: Array, fmt: str, size: Array) -> Array:
 
 
 def scaled(rows: Array, fmt: str, factors: Array) -> Array:
-    """By a factor for x and one for y. For a box with an angle, they differ only by rounding."""
+    """By a factor for x and one for y. They differ only by rounding, so an angle stays."""
     result = rows.copy()
     if COLUMNS[fmt] == 5:
-        result[..., :4] *= [*factors, factors.mean(), factors.mean()]
+        radians = rows[..., 4] if fmt == "obb" else np.radians(rows[..., 4])
+        cos, sin = np.cos(radians), np.sin(radians)
+        result[..., :2] *= factors
+        result[..., 2] *= np.hypot(factors[0] * cos, factors[1] * sin)
+        result[..., 3] *= np.hypot(factors[0] * sin, factors[1] * cos)
     else:
         result[..., : COLUMNS[fmt]] *= np.tile(factors, COLUMNS[fmt] // 2)
     return result
