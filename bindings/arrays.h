@@ -44,6 +44,8 @@ py::object empty_array(const std::vector<py::ssize_t>& shape) {
 void bind_anchors(py::module_& module);
 void bind_boxes(py::module_& module);
 void bind_decoder(py::module_& module);
-void bind_merging(py::module_& module);  // only in the CPU module
+// Only the CPU module has these.
+void bind_images(py::module_& module);
+void bind_merging(py::module_& module);
 
 }  // namespace lagfast::bindings

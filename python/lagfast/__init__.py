@@ -1,14 +1,15 @@
 """Anchor boxes for object detectors, and the decoding of their output."""
 
+from ._anchors.figures import LayerReport, SizeReport
 from ._anchors.kernels import fitness, ratio_kmeans, wh_iou
-from ._anchors.report import LayerReport, Report, SizeReport
+from ._anchors.report import Report
 from ._anchors.result import Anchors
 from ._anchors.search import evaluate, kmeans_anchors, layered_anchors
 from ._anchors.settings import Settings
 from ._base.files import FileContentError
 from ._base.tiles import tile_windows
-from ._datasets import load_labels
 from ._datasets.labels import Labels
+from ._datasets.load import load_labels
 from ._inference.box_ops import batched_nms, box_iou, nms
 from ._inference.decoder import Decoder
 from ._inference.detect import decode, detect, non_max_suppression

@@ -32,8 +32,8 @@ from ._base.resizing import checked_input_size, image_scales
 from ._base.text import pairs
 from ._base.tiles import Whole
 from ._configs.exports import as_written, export
-from ._datasets import load_labels
 from ._datasets.labels import rows_by_key
+from ._datasets.load import load_labels
 
 __all__ = ["check_anchor_order", "check_anchors", "kmean_anchors"]
 

@@ -1,13 +1,17 @@
 """Which labels a request selects, and when it stops at rivals."""
 
+import contextlib
+import cProfile
 import os
+import pstats
+import re
 import shutil
 
 import pytest
 
 from lagfast import FileContentError, load_labels
 from support import writers
-from support.writers import FORMATS, SMALL, put, put_image
+from support.writers import FORMATS, SMALL, put, tree
 
 every_format = pytest.mark.parametrize("format", FORMATS)
 ROW = "0 .5 .5 .1 .1\n"
@@ -18,12 +22,6 @@ def scenes(root, format, names):
     """Scene number i has 2**i boxes, so a count tells which were read."""
     for i, name in enumerate(names):
         FORMATS[format](root / name, [(99, 99, [(0, 1, 1, 9, 9)] * 2**i)])
-
-
-def tree(root, files):
-    for name, text in files.items():
-        put_image(root / name, 1000, 500) if text is None else put(root / name, text)
-    return root
 
 
 @every_format
@@ -184,6 +182,37 @@ EXPORTS = {
         "labels/train/classes.txt": "ship",
         "labels/train_original/a.txt": DOTA_ROW,
     },
+    "CVAT, with its one split": {
+        "data.yaml": "path: .\ndefault: default.txt\nnames: [ship]",
+        "default.txt": "data/images/default/a.png",
+        "images/default/a.png": None,
+        "labels/default/a.txt": ROW,
+    },
+    "darknet, which looks beside the image first": {
+        "obj.data": "train = train.txt\nnames = obj.names",
+        "obj.names": "ship",
+        "train.txt": "images/a.png",
+        "images/a.png": None,
+        "images/a.txt": ROW,
+        "labels/a.txt": "0 .5 .5 .5 .5",
+    },
+    "Label Studio, for YOLO": {
+        "notes.json": '{"categories": [{"id": 0, "name": "ship"}], "info": {}}',
+        "classes.txt": "ship",
+        "images/a.png": None,
+        "labels/a.txt": ROW,
+    },
+    "mmrotate": {"trainval/images/a.png": None, "trainval/annfiles/a.txt": DOTA_ROW},
+    "images in a folder named for the split": {
+        "train_labels.csv": "filename,class,xmin,ymin,xmax,ymax\na.png,ship,0,0,100,50",
+        "train/a.png": None,
+    },
+    "LabelMe, converted": {
+        "a.json": writers.labelme_text(9, 9, [{"points": [[0, 0], [5, 0], [0, 5]]}]),
+        "yolo/classes.txt": "ship",
+        "yolo/images/a.png": None,
+        "yolo/labels/a.txt": ROW,
+    },
     "makesense": {
         "a.csv": "label_name,bbox_x,bbox_y,bbox_width,bbox_height,image_name,image_width,"
         "image_height\nship,5,5,100,50,a.png,1000,500"
@@ -204,3 +233,87 @@ EXPORTS = {
 def test_common_exports(tmp_path, export):
     labels = load_labels(tree(tmp_path, EXPORTS[export]))
     assert writers.contents(labels) == [(1000, 500, "ship", 100, 50)]
+
+
+@pytest.mark.parametrize("format", ["yolo", "voc", "coco"])
+@pytest.mark.parametrize("name", ["val", "Test"])
+def test_an_only_split_that_is_held_out_must_be_asked_for(tmp_path, format, name):
+    scenes(tmp_path, format, [name])
+    with pytest.raises(FileContentError, match=f"no split 'train', only {name.lower()}.*split="):
+        load_labels(tmp_path)
+    assert len(load_labels(tmp_path, split=name)) == len(load_labels(tmp_path / name)) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "is_read"), [("trainval", True), ("Fold 1", True), ("my_test", False)]
+)
+def test_the_only_split_of_a_data_yaml(tmp_path, name, is_read):
+    writers.yolo(tmp_path, SMALL)
+    put(tmp_path / "data.yaml", f"{name}: images\nnc: 3\nauthor: nobody")
+    with contextlib.nullcontext() if is_read else pytest.raises(FileContentError, match=name):
+        assert load_labels(tmp_path).split == name.lower()
+
+
+@pytest.mark.parametrize("format", ["yolo", "dota", "voc", "labelme"])
+@pytest.mark.parametrize("real", [0, 1])
+def test_label_files_that_are_links_to_nothing_stop_the_read(tmp_path, format, real):
+    for file in FORMATS[format](tmp_path, SMALL * 5)[real:]:
+        file.unlink()
+        file.symlink_to(tmp_path / "gone")
+    with pytest.raises(FileContentError, match=rf"{real}\.\w+: is a link .* {9 - real} more"):
+        load_labels(tmp_path)
+
+
+@pytest.mark.parametrize("path", ["", "list.txt"])
+def test_one_lost_label_does_not_make_its_image_a_background(tmp_path, path):
+    lost, *_ = writers.yolo(tmp_path, SMALL * 2)
+    lost.unlink()
+    lost.symlink_to(tmp_path / "gone")
+    put(tmp_path / "list.txt", "images/0.jpg\nimages/1.jpg")
+    with pytest.raises(FileContentError, match=r"0\.txt: is a link"):
+        load_labels(tmp_path / path)
+
+
+@pytest.mark.parametrize("real", ["all", "whole"])
+def test_a_split_that_links_to_its_sibling(tmp_path, real):
+    files = {f"images/{s}/a.png": None for s in (real, "val")}
+    tree(tmp_path, files | {f"labels/{real}/a.txt": ROW, "labels/val/a.txt": ROW * 2})
+    for role in ("images", "labels"):
+        (tmp_path / role / "train").symlink_to(real)
+    assert [len(load_labels(tmp_path, split=split)) for split in (None, "all")] == [1, 3]
+
+
+@every_format
+def test_many_folders_take_linear_work(tmp_path, format):
+    def calls(count):
+        for scene in range(count):
+            FORMATS[format](tmp_path / str(count) / f"scene{scene}", SMALL[:1])
+        with cProfile.Profile() as profile:
+            assert len(load_labels(tmp_path / str(count))) == 2 * count
+        return pstats.Stats(profile).total_calls
+
+    calls(1)  # for the imports
+    assert calls(160) < 8.5 * calls(20)
+
+
+UNKNOWN = {
+    "UAVDT": {"M01/gt/gt.txt": "1,1,300,200,100,50,1,1,1", "M01/img1/000001.png": None},
+    "KITTI": {"label_2/a.txt": "Car 0 0 -1.5 300 150 400 200 1.6 1.7", "image_2/a.png": None},
+    "KITTI, renamed": {"labels/a.txt": "Car 0 0 -1.5 300 150 400 200", "images/a.png": None},
+    "Label Studio's JSON": {"a.json": '[{"id": 1, "annotations": [{"result": []}]}]'},
+    "Supervisely": {"a.json": '{"size": {"width": 9, "height": 9}, "objects": []}'},
+    "other GeoJSON": {"a.geojson": '{"features": [{"properties": {"name": "a"}}]}'},
+    "other XML": {"a.xml": "<dataset><images><image file='a.png'/></images></dataset>"},
+    "a table of masks": {"a.csv": "ImageId,EncodedPixels\na.png,1 2"},
+    "Parquet": {"a.parquet": "PAR1"},
+}
+
+
+@pytest.mark.parametrize("name", UNKNOWN)
+def test_an_unknown_format_is_not_called_by_a_known_name(tmp_path, name):
+    tree(tmp_path, UNKNOWN[name])
+    for path in (tmp_path, tmp_path / next(iter(UNKNOWN[name]))):
+        with pytest.raises(FileContentError, match=r"yolo, voc, coco.*from_arrays") as caught:
+            load_labels(path)
+        said = str(caught.value).replace(str(tmp_path), "").partition("lagfast reads")[0]
+        assert not re.search("yolo|coco|voc|xview", said, re.IGNORECASE)

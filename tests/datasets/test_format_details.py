@@ -2,10 +2,7 @@ import json
 import math
 import re
 
-import numpy as np
 import pytest
-import tifffile
-from PIL import Image
 
 from lagfast import FileContentError, load_labels
 from support import writers
@@ -68,31 +65,6 @@ def test_pose_rows_are_known_by_the_yaml_even_from_below_it(tmp_path, yolo_file)
     assert load_labels(folder).class_names == {0: "no"}
 
 
-@pytest.mark.parametrize("ending", ["jpg", "tif", "png", "webp"])
-@pytest.mark.parametrize(("orientation", "size"), [(3, [200, 100]), (6, [100, 200])])
-def test_exif_orientation(tmp_path, ending, orientation, size):
-    exif = Image.Exif()
-    exif[0x0112] = orientation
-    put_image(tmp_path / f"a.{ending}", 200, 100, exif=exif)
-    put(tmp_path / "a.txt", "0 .5 .5 1 1")
-    assert sizes(tmp_path) == [size]
-
-
-@pytest.mark.parametrize("byteorder", "<>")
-def test_bigtiff_with_many_bands(tmp_path, byteorder):
-    pixels = np.zeros((10, 30, 8), np.uint16)
-    tags = {"photometric": "minisblack", "planarconfig": "contig"}
-    tifffile.imwrite(tmp_path / "a.tif", pixels, bigtiff=True, byteorder=byteorder, **tags)
-    put(tmp_path / "a.txt", "0 .5 .5 1 1")
-    assert sizes(tmp_path) == [[30, 10]]
-
-
-def test_a_scene_that_pillow_would_not_open(tmp_path):
-    Image.new("1", (14_000, 14_000)).save(tmp_path / "a.png")
-    put(tmp_path / "a.txt", "0 .5 .5 1 1")
-    assert sizes(tmp_path) == [[14_000, 14_000]]
-
-
 def test_a_damaged_image_is_named(tmp_path, yolo_file):
     put(tmp_path / "images" / "a.b.JPG", b"\xff\xd8\xff")
     with pytest.raises(FileContentError, match=r"a\.b\.JPG: .*damaged"):
@@ -114,6 +86,11 @@ def test_visdrone_skips_ignored_regions(tmp_path):
     labels = load_labels(tmp_path)
     assert contents(labels) == [(200, 100, "car", 4, 5)]
     assert labels.skipped == {"crowd or ignored": 1}
+
+
+def test_visdrone_with_decimal_points(tmp_path):
+    put(writers.visdrone(tmp_path, SMALL[:1])[0], "10.0,10.0,100.0,50.0,1.0,4.0,0.0,0.0")
+    assert contents(load_labels(tmp_path)) == [(200, 100, "car", 100, 50)]
 
 
 def coco_file(folder, *annotations, **image):

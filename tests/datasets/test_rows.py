@@ -66,6 +66,46 @@ def test_rows_that_could_be_either_need_the_argument(tmp_path):
     assert_allclose(load_labels(folder, rows="polygon").wh, [[400, 400]], rtol=1e-6)
 
 
+@pytest.mark.parametrize(
+    "sixth", [[0, 30, 45, 90, 135], [0, 17, 63], [12, 171, 98], [15, 30], [3, 88] * 20]
+)
+def test_a_sixth_number_that_may_be_an_angle_needs_the_argument(tmp_path, sixth):
+    folder = yolo(tmp_path, [[0.5, 0.5, 0.12, 0.02, value] for value in sixth])
+    with pytest.raises(FileContentError, match=r"rows='box'.*angle"):
+        load_labels(folder)
+    assert len(load_labels(folder, rows="box")) == len(sixth)
+
+
+@pytest.mark.parametrize("tracks", [range(5), range(1, 60), range(150), [7, 412, 1030]], ids=len)
+def test_a_trackers_numbers_are_no_angles(tmp_path, tracks):
+    assert len(load_labels(yolo(tmp_path, [[0.5, 0.5, 0.1, 0.1, n] for n in tracks]))) == len(
+        tracks
+    )
+
+
+@pytest.mark.parametrize(("count", "fill"), [(1, 1), (30, 1), (30, 0.6)])
+def test_corners_in_a_coco_box_are_known_by_its_area(tmp_path, count, fill):
+    def write(bbox):
+        document = json.loads(coco_with(bbox=bbox, area=800 * fill))
+        return put(
+            tmp_path / "a.json",
+            json.dumps(document | {"annotations": document["annotations"] * count}),
+        )
+
+    with pytest.raises(FileContentError, match="look like corners"):
+        load_labels(write([300, 200, 340, 220]))
+    assert len(load_labels(write([3, 2, 40, 20]))) == count
+
+
+@pytest.mark.parametrize("between", [0, 3])
+@pytest.mark.parametrize("column", ["class", "note"])
+def test_stray_quotes_swallow_no_rows(tmp_path, between, column):
+    names = ["car", '"car', *["car"] * between, 'pipe 5"', "car"]
+    rows = [f"width,height,{column},xmin,ymin,xmax,ymax", *(f"99,99,{n},1,1,9,5" for n in names)]
+    with pytest.raises(FileContentError, match="line 3: a quote"):
+        load_labels(put(tmp_path / "a.csv", "\n".join(rows)))
+
+
 def test_kpt_shape_is_never_dropped(tmp_path):
     folder = yolo(tmp_path / "set", [[0.4, 0.4, 0.5, 0.4, 0.5, 0.5, 0.4, 0.5]])
     put(tmp_path / "data.yaml", "train: moved/away\nkpt_shape: [2, 2]")

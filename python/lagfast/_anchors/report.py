@@ -12,38 +12,12 @@ import numpy as np
 
 from .._base.anchor_layers import Layer
 from .._base.arrays import Array
+from .figures import LayerReport, SizeReport
 from .settings import Settings
 from .sizes import Sizes
-from .tables import report_text
+from .tables import class_table, layer_table, size_table
 
 COCO_SIZES = ("small", "medium", "large")
-
-
-@dataclass(frozen=True)
-class SizeReport:
-    """The figures for one size or class of object. They are None if it has no boxes."""
-
-    boxes: int
-    bpr: float | None
-    anchors_per_target: float | None
-    mean_iou: float | None
-    fitness: float | None
-
-
-@dataclass(frozen=True)
-class LayerReport:
-    """One layer's anchors against the boxes that LAG gives to that layer."""
-
-    stride: int
-    anchors: tuple[tuple[float, float], ...]
-    diagonal_range: tuple[float, float]
-    boxes: int
-    fitness: float | None
-    wins: tuple[int, ...]
-    """For each anchor, how many of the layer's boxes it fits best."""
-    trains_on: float
-    """The share of all boxes that a trainer would give to this layer. By ratio, those that match
-    any of its anchors; by IoU, those whose best anchor is here."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -73,6 +47,14 @@ class Report:
         """The anchors, by ascending stride."""
         return [np.array(self.layers[j].anchors, np.float32) for j in self.settings.fine_to_coarse]
 
+    @property
+    def by_size(self) -> dict[str, SizeReport]:
+        """The figures of all boxes, and then `sizes`."""
+        whole = SizeReport(
+            self.boxes, self.bpr, self.anchors_per_target, self.mean_iou, self.fitness
+        )
+        return {"all": whole, **self.sizes}
+
     def to_dict(self) -> dict[str, Any]:
         """Plain data that is valid JSON: the top layer's range ends in None."""
         data = dataclasses.asdict(self)
@@ -82,7 +64,24 @@ class Report:
         return data
 
     def __repr__(self) -> str:
-        return report_text(self)
+        classes = class_table([self.classes], list(self.classes))
+        parts = [
+            layer_table(self.layers),
+            size_table([self.by_size]),
+            classes,
+            self._settings_line(),
+        ]
+        return "\n\n".join(filter(None, parts))
+
+    def _settings_line(self) -> str:
+        settings = self.settings
+        width, height = settings.input_size
+        skipped = f"; {self.skipped:,} zero-size skipped" if self.skipped else ""
+        chosen = " (auto)" if settings.is_auto else ""
+        return (
+            f"{width}x{height} input, b={settings.b:.3g}{chosen}, {settings.metric} above "
+            f"{settings.threshold:g}; {self.predictions:,} predictions{skipped}"
+        )
 
 
 def measure(sizes: Sizes, layers: Sequence[Layer], settings: Settings) -> Report:

@@ -15,8 +15,9 @@ from .._base.anchor_layers import Layer, anchor_layers, dealt_by_area
 from .._base.arrays import Array
 from .._base.devices import Device, select
 from .._base.resizing import DEFAULT_RESIZE, checked_input_size
-from .._datasets import load_labels
-from .._datasets.labels import ZERO_SIZE, Labels
+from .._datasets.labels import Labels
+from .._datasets.load import load_labels
+from .._datasets.read.part import ZERO_SIZE
 from . import defaults
 from .auto import with_chosen_b
 from .proposal import propose

@@ -2,27 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
 
 from .._base.text import figure, pairs, printable, table
-
-if TYPE_CHECKING:
-    from .report import Report, SizeReport
+from .figures import LayerReport, SizeReport
 
 MOST_CLASSES_SHOWN = 12
 LONGEST_NAME = 40
 
-
-def report_text(report: Report) -> str:
-    classes = class_table([report], list(report.classes))
-    parts = [layer_table(report), size_table([report]), classes, _settings_line(report)]
-    return "\n\n".join(filter(None, parts))
+Figures = Mapping[str, SizeReport]
+"""Of one report, by size or class."""
 
 
-def layer_table(report: Report) -> str:
+def layer_table(layers: Sequence[LayerReport]) -> str:
     rows = [["stride", "diagonal", "boxes", "fitness", "trains on", "anchors", "boxes won"]]
-    for layer in report.layers:
+    for layer in layers:
         low, high = layer.diagonal_range
         rows.append(
             [
@@ -38,22 +32,21 @@ def layer_table(report: Report) -> str:
     return table(rows, ">>>>><<")
 
 
-def size_table(reports: Sequence[Report]) -> str:
-    sizes = {name: [report.sizes[name] for report in reports] for name in reports[0].sizes}
-    return _figures("objects", [("all", reports), *sizes.items()])
+def size_table(reports: Sequence[Figures]) -> str:
+    return _figures("objects", reports, list(reports[0]))
 
 
-def class_table(reports: Sequence[Report], names: Sequence[str]) -> str:
+def class_table(reports: Sequence[Figures], names: Sequence[str]) -> str:
     """The first few of these classes."""
     shown, more = names[:MOST_CLASSES_SHOWN], len(names) - MOST_CLASSES_SHOWN
-    rows = [(name, [report.classes[name] for report in reports]) for name in shown]
     rest = f"\nand {more:,} more" if more > 0 else ""
-    return _figures("class", rows) + rest if rows else ""
+    return _figures("class", reports, shown) + rest if shown else ""
 
 
-def _figures(heading: str, groups: Sequence[tuple[str, Sequence[Report | SizeReport]]]) -> str:
+def _figures(heading: str, reports: Sequence[Figures], names: Sequence[str]) -> str:
     rows = [[heading, "boxes", "recall", "anchors/target", "mean IoU"]]
-    for name, parts in groups:
+    for name in names:
+        parts = [report[name] for report in reports]
         rows.append(
             [
                 printable(name)[:LONGEST_NAME] or "(unnamed)",
@@ -64,14 +57,3 @@ def _figures(heading: str, groups: Sequence[tuple[str, Sequence[Report | SizeRep
             ]
         )
     return table(rows, "<>>>>")
-
-
-def _settings_line(report: Report) -> str:
-    settings = report.settings
-    width, height = settings.input_size
-    skipped = f"; {report.skipped:,} zero-size skipped" if report.skipped else ""
-    chosen = " (auto)" if settings.is_auto else ""
-    return (
-        f"{width}x{height} input, b={settings.b:.3g}{chosen}, {settings.metric} above "
-        f"{settings.threshold:g}; {report.predictions:,} predictions{skipped}"
-    )

@@ -8,7 +8,8 @@ from statistics import fmean
 
 from .._base.text import printable
 from .coverage import MATCHED_RECALL, owed, wanted
-from .report import Report, SizeReport
+from .figures import SizeReport
+from .report import Report
 
 GOOD_RECALL = 0.98
 NOTABLE_LOSS = 0.02  # of mean IoU

@@ -67,8 +67,9 @@ def open_text(path: str, limit: int) -> Iterator[TextIO]:
 
 def peek(path: str, size: int = 4096) -> str:
     """The start of a file, to recognise it by."""
-    with open(path, encoding="utf-8-sig", errors="replace") as file:
-        return file.read(size)
+    with open(path, "rb", buffering=0) as file:
+        text = file.read(size).decode(errors="replace")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def parse_yaml(path: str, text: str, *, nodes: bool = False) -> Any:

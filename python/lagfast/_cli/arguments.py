@@ -15,7 +15,7 @@ from .._base.resizing import DEFAULT_RESIZE, RESIZE_RULES
 from .._base.text import printable
 from .._base.tiles import DEFAULT_OVERLAP
 from .._configs.exports import TARGETS
-from .._datasets import FORMATS, ROW_KINDS
+from .._datasets.load import ROW_KINDS, formats
 from .._datasets.tile_set import MIN_VISIBLE
 from .._training_set.plan import IMG_SIZE
 
@@ -111,7 +111,14 @@ def _add_dataset(
     about = "a dataset's folder, data.yaml or label file"
     add("path", nargs="?" if is_last else None, metavar="PATH", help=about)
     add("--split", help=f"such as train, val or all {usual_split}")
-    add("--format", choices=FORMATS, type=str.lower, help="(recognised from the path)")
+    add(
+        "--format",
+        choices=list(formats()),
+        type=str.lower,
+        metavar="FORMAT",
+        help="%(choices)s (recognised)",
+    )
+    add("--images", metavar="FOLDER", help="where the images are (where the format has them)")
     add("--rows", choices=ROW_KINDS, help="what long YOLO rows are (the rows tell)")
     add("--classes", nargs="+", action="extend", metavar="CLASS", help="names or numbers (all)")
 

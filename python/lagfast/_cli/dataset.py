@@ -6,20 +6,22 @@ from argparse import Namespace
 from collections.abc import Iterable
 
 from .._base.tiles import DEFAULT_OVERLAP
-from .._datasets import load_labels
 from .._datasets.labels import Labels
+from .._datasets.load import load_labels
 from .._datasets.tile_set import MIN_VISIBLE, Recipe
 from .choices import one_or_several
 from .output import note
 
 
 def load(options: Namespace) -> Labels:
-    labels = load_labels(
-        options.path, split=options.split, format=options.format, rows=options.rows
-    )
+    labels = load_labels(options.path, split=options.split, **how_to_read(options))
     labels = labels.select(wanted_classes(options, [labels])) if options.classes else labels
     note(str(labels))
     return labels
+
+
+def how_to_read(options: Namespace) -> dict[str, str | None]:
+    return {name: getattr(options, name) for name in ("format", "rows", "images")}
 
 
 def wanted_classes(options: Namespace, splits: Iterable[Labels]) -> list[str]:

@@ -60,13 +60,15 @@ def settings_table(choices: Choices) -> str:
 
 def as_text(comparison: Comparison) -> str:
     new, current = comparison.new, comparison.current
-    parts = [settings_table(comparison.choices), f"New anchors\n{layer_table(new)}"]
+    parts = [settings_table(comparison.choices), f"New anchors\n{layer_table(new.layers)}"]
     reports, classes = [new], list(new.classes)
     if current:
-        parts.append(f"Current anchors: {comparison.current_name}\n{layer_table(current)}")
+        parts.append(f"Current anchors: {comparison.current_name}\n{layer_table(current.layers)}")
         parts.append("Each figure reads: new / current")
         reports, classes = [new, current], list(by_loss(current.classes, new.classes))
-    parts += [size_table(reports), class_table(reports, classes), str(comparison.verdict)]
+    parts.append(size_table([report.by_size for report in reports]))
+    parts.append(class_table([report.classes for report in reports], classes))
+    parts.append(str(comparison.verdict))
     return "\n\n".join(filter(None, parts))
 
 

@@ -15,7 +15,7 @@ from .._base.text import printable
 from .._training_set import plan as planning
 from .._training_set.plot import draw_plan
 from .._training_set.splits import class_names, read_splits, with_classes
-from .dataset import load, recipe_of, wanted_classes
+from .dataset import how_to_read, load, recipe_of, wanted_classes
 from .output import note
 
 
@@ -47,7 +47,7 @@ def tile(options: Namespace) -> None:
     if _is_inside(output, options.path):
         cause = "is inside the dataset, whose readers would take the tiles for more of its images"
         raise fault(output, None, f"{cause}. Name a folder outside it")
-    found = read_splits(options.path, options.split, format=options.format, rows=options.rows)
+    found = read_splits(options.path, options.split, **how_to_read(options))
     if options.classes:
         found = with_classes(found, wanted_classes(options, found.values()) or options.classes)
     for labels in found.values():
@@ -81,7 +81,7 @@ def _is_inside(path: str, folder: str) -> bool:
 def _next_commands(options: Namespace, option: planning.Option) -> list[str]:
     dataset = [options.path if not options.path.startswith("-") else f"./{options.path}"]
     flags = []
-    for name in ("split", "format", "rows"):
+    for name in ("split", *how_to_read(options)):
         flags += [f"--{name}={value}"] if (value := getattr(options, name)) else []
     flags += [f"--classes={name}" for name in options.classes or ()]
     size = ["--img-size", str(option.img_size)]

@@ -5,23 +5,22 @@ from __future__ import annotations
 import dataclasses
 import reprlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.arrays import Array
 from .._base.resizing import DEFAULT_RESIZE, checked_input_size, image_scales
 from .._base.text import printable
 from .._base.tiles import DEFAULT_OVERLAP, Whole
+from .read import plausibility
+from .read.arrays import read_arrays
+from .read.fields import checked_fields
 from .tile_set import MIN_VISIBLE, Objects, Recipe, TileSet
 
-ZERO_SIZE = "zero size"
-IGNORED = "crowd or ignored"
 OTHER_CLASSES = "other class"
-NO_IMAGE = "no image"
-OUTSIDE = "outside the image"
-PLACEHOLDER = "placeholder"
 MOST_PLACES_SHOWN = 4
 DESCRIPTIVE = ("class_names", "skipped", "format", "split", "read", "left_out")
 
@@ -79,6 +78,33 @@ class Labels:
     """(K,) the image of each."""
     image_names: tuple[tuple[str, str], ...] = ()
     """For each image, the label file that speaks of it, and its name or path there."""
+    images: str | None = None
+    """The folder that `load_labels` was told the images are in."""
+
+    @classmethod
+    def from_arrays(
+        labels,
+        boxes: Array,
+        *,
+        image: Array,
+        image_wh: Array,
+        cls: Array | None = None,
+        class_names: Mapping[int, str] | Sequence[str] | None = None,
+    ) -> Labels:
+        """The boxes that any other loader has read. They get the same checks as a file.
+
+        Args:
+            boxes: (N, 4) corners in pixels, as x1, y1, x2, y2; or (N, 4, 2) points, if oriented.
+            image: (N,) each box's row in `image_wh`.
+            image_wh: (M, 2) each image's width and height.
+            cls: (N,) class numbers or names. By default, all boxes have one class.
+            class_names: The names of the class numbers.
+        """
+        part = read_arrays(boxes, image, image_wh, cls, class_names)
+        plausibility.drop_empty_boxes(part)
+        if not len(part.columns.wh):
+            raise ValueError("boxes has no box with an area")
+        return labels(**checked_fields(part, "boxes", "arrays"))
 
     def __len__(self) -> int:
         return len(self.wh)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .._base import checks
 from .._base.arrays import Array
+from .._base.photos import upright
 from .._base.progress import tracked
 from .._base.resizing import MAX_INPUT_SIDE
 from .._base.tiles import DEFAULT_OVERLAP, GREY, Tiling, Whole, checked_scale, scaled_sizes
@@ -118,7 +119,7 @@ def _box_around(size: Whole, fmt: str) -> list[float]:
 
 
 def _as_image(scene: Any) -> Image:
-    from PIL import ExifTags, Image, ImageOps  # on use, since most programs never need it
+    from PIL import Image  # on use, since most programs never need it
 
     if isinstance(scene, np.ndarray):
         if scene.dtype != np.uint8 or scene.ndim < 2 or scene.shape[2:] not in ((), (3,)):
@@ -131,8 +132,7 @@ def _as_image(scene: Any) -> Image:
         raise ValueError(f"scene must have 8 bits for each value, but its mode is {scene.mode}")
     if 0 in scene.size:
         raise ValueError("scene has no pixels")
-    if scene.getexif().get(ExifTags.Base.Orientation, 1) != 1:
-        scene = ImageOps.exif_transpose(scene)  # as the tiles that the model learned from were
+    scene = upright(scene)  # as the tiles that the model learned from were
     image: Image.Image = scene if scene.mode in ("L", "RGB") else scene.convert("RGB")
     return image
 

@@ -5,6 +5,8 @@ docs/planning.md has the trial behind the curves.
 
 from __future__ import annotations
 
+import functools
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,6 +19,7 @@ SIZES = (2, 3, 5, 7, 10, 14, 20, 28, 39, 64)
 FOUND = (0, 0.05, 0.17, 0.26, 0.31, 0.38, 0.46, 0.56, 0.60, 0.65)
 FOUND_WITH_P2 = (0, 0.07, 0.25, 0.33, 0.36, 0.40, 0.46, 0.56, 0.60, 0.65)
 TOO_SMALL = 8
+STEPS = 4096  # in an octave
 
 Octaves = NDArray[np.float32]
 """Each object's size, as a logarithm to base 2."""
@@ -35,7 +38,7 @@ class Objects:
     def resized(self, scales: NDArray[np.float64]) -> Octaves:
         """For each image's factors. Enlarging adds no detail, so it counts for nothing."""
         shifts = np.log2(np.minimum(scales, 1)).mean(axis=1).astype(np.float32)
-        return np.asarray(self._octaves + shifts[self._labels.image])
+        return np.asarray(self._octaves + shifts.take(self._labels.image))
 
     def tiled(
         self, tiling: Tiling, scale: float, input_size: tuple[int, int] | None = None
@@ -54,8 +57,15 @@ class Objects:
 
     def findable(self, octaves: Octaves, with_p2: bool = False) -> float:
         """As a mean over the classes, since AP is one."""
-        found = np.interp(octaves, np.log2(SIZES), FOUND_WITH_P2 if with_p2 else FOUND)
-        return float((found * self._weights).sum())
+        steps = (octaves * np.float32(STEPS) + np.float32(0.5)).astype(np.intp)
+        return float(np.einsum("i,i", _table(with_p2).take(steps, mode="clip"), self._weights))
+
+
+@functools.cache
+def _table(with_p2: bool) -> NDArray[np.float64]:
+    """The curve at each step. A plan looks it up for millions of objects, and many options."""
+    octaves = np.arange(np.log2(SIZES[-1]) * STEPS + 1) / STEPS
+    return np.asarray(np.interp(octaves, np.log2(SIZES), FOUND_WITH_P2 if with_p2 else FOUND))
 
 
 def is_too_small(octaves: Octaves) -> NDArray[np.bool_]:

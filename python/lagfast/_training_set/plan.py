@@ -15,8 +15,8 @@ from .._base import checks
 from .._base.resizing import MAX_INPUT_SIDE, image_scales
 from .._base.text import printable, table
 from .._base.tiles import DEFAULT_OVERLAP, Tiling, scaled_sizes
-from .._datasets import load_labels
 from .._datasets.labels import Labels
+from .._datasets.load import load_labels
 from .findable import Objects, Octaves, is_too_small
 
 IMG_SIZE = 640
@@ -118,7 +118,7 @@ class Planner:
         self._image_wh, self._img_size = labels.image_wh, img_size
         self._tiling = Tiling.checked(img_size, DEFAULT_OVERLAP)
         # So that a few giant scenes do not stretch the table.
-        sides = labels.image_wh[np.unique(labels.image)].max(axis=1)
+        sides = labels.image_wh[np.flatnonzero(np.bincount(labels.image))].max(axis=1)
         self._long_side = int(np.quantile(sides, 0.9, method="higher"))
         self._longest_side = int(sides.max())
 

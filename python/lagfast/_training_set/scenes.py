@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,14 +10,17 @@ from typing import Any
 
 import numpy as np
 import tifffile
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from .._base.files import fault
+from .._base.photos import upright
 from .._base.tiles import GREY
-from .._datasets.folders import Folders
-from .._datasets.images import NamedImages, image_size
+from .._datasets.find.folders import Folders
+from .._datasets.find.images import NO_IMAGE_ADVICE, NamedImages
+from .._datasets.find.names import stem, suffix
 from .._datasets.labels import Labels
-from .._datasets.names import stem
+from .._datasets.read.documents import image_of_page
+from .._datasets.read.image_sizes import image_size
 
 MAX_PIXELS = 2**30
 EIGHT_BIT_MODES = ("1", "L", "LA", "P", "PA", "RGB", "RGBA", "CMYK", "YCbCr")
@@ -33,20 +37,21 @@ def large_images_allowed() -> Iterator[None]:
 
 
 def image_paths(labels: Labels, images: Iterable[int]) -> list[str]:
-    folders, finders, paths = Folders(), {}, []
-    for label_file, name in (labels.image_names[image] for image in images):
-        # VOC's files name their image twice, and tools that rename images often miss the tag.
-        is_voc = labels.format == "voc"
-        home = os.path.dirname(label_file) if is_voc else label_file
-        if os.path.isabs(name) and not is_voc and os.path.isfile(name):
-            paths.append(name)
-            continue
-        if home not in finders:
-            finders[home] = NamedImages(folders, label_file)
-        names = [f"{stem(os.path.basename(label_file))}.jpg", name] if is_voc else [name]
-        if not (path := next(filter(None, map(finders[home].path_of, filter(None, names))), None)):
-            places = ", ".join(finders[home].places)
-            raise fault(label_file, None, f"its image {name or names[0]!r} is not in {places}")
+    folders, paths = Folders(labels.images), []
+    finder_for = functools.cache(functools.partial(NamedImages, folders))
+    for image in images:
+        label_file, name = labels.image_names[image]
+        home, label_name = os.path.split(label_file)
+        has_its_own_file = labels.files[image] == label_file
+        finder = finder_for(home, "" if has_its_own_file else label_name)
+        if has_its_own_file and suffix(label_file) != "txt":
+            path = image_of_page(finder, label_file, name)
+        else:
+            path = finder.path_of(name)
+        if not path:
+            places = ", ".join(finder.places)
+            cause = f"its image {name or stem(label_name)!r} is not in {places}"
+            raise fault(label_file, None, f"{cause}. {NO_IMAGE_ADVICE}")
         paths.append(path)
     return paths
 
@@ -93,9 +98,7 @@ def open_scene(path: str, size: tuple[int, int]) -> Image.Image:
     """Upright, and in grey or RGB. As in the trainers, transparency is dropped."""
     try:
         with open(path, "rb") as file:
-            image: Image.Image = Image.open(file)
-            image.load()
-        ImageOps.exif_transpose(image, in_place=True)
+            image = upright(Image.open(file))
     except (OSError, SyntaxError, ValueError) as error:
         raise fault(path, None, f"cannot be decoded: {error}") from None
     if image.size != size:

@@ -9,9 +9,9 @@ import numpy as np
 
 from .._base.tiles import Whole
 from .._base.warn import warn
-from .._datasets import NoBoxes, load_labels
+from .._datasets.find.splits import NoSuchSplit
 from .._datasets.labels import Labels
-from .._datasets.selection import NoSuchSplit
+from .._datasets.load import NoBoxes, load_labels
 
 
 def read_splits(path: str, split: str | None, **options: Any) -> dict[str, Labels]:

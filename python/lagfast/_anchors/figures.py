@@ -1,0 +1,32 @@
+"""The parts of a report."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class SizeReport:
+    """The figures for one size or class of object. They are None if it has no boxes."""
+
+    boxes: int
+    bpr: float | None
+    anchors_per_target: float | None
+    mean_iou: float | None
+    fitness: float | None
+
+
+@dataclass(frozen=True)
+class LayerReport:
+    """One layer's anchors against the boxes that LAG gives to that layer."""
+
+    stride: int
+    anchors: tuple[tuple[float, float], ...]
+    diagonal_range: tuple[float, float]
+    boxes: int
+    fitness: float | None
+    wins: tuple[int, ...]
+    """For each anchor, how many of the layer's boxes it fits best."""
+    trains_on: float
+    """The share of all boxes that a trainer would give to this layer. By ratio, those that match
+    any of its anchors; by IoU, those whose best anchor is here."""

@@ -1,0 +1,229 @@
+"""From the path, split and format that a user gives, to the candidates that they select."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from ..._base.files import fault
+from ..format import Format, Layout, Match
+from . import candidates, descriptions, lists, names
+from .candidates import Candidate
+from .descriptions import Description
+from .folders import Folders, is_inside
+from .recognition import Recogniser
+from .splits import TRAINING, default_split, no_such_split
+
+Paths = dict[Candidate, list[str]]
+"""Each candidate, with the names that lead to it from its root."""
+
+
+@dataclass
+class Selection:
+    chosen: list[Candidate]
+    split: str | None = None
+    left_out: dict[str, str] = field(default_factory=dict)
+    """Places, and why."""
+    description: Description | None = None
+    split_in_files: str | None = "all"
+    """Which to take of the splits within the files, if no name chose one. None is the default."""
+
+
+def select(
+    folders: Folders, formats: Recogniser, path: str, split: str | None, format: Format | None
+) -> Selection:
+    selector = _Selector(folders, formats, format)
+    split = None if split is None else names.canonical(split)
+    if description := selector.description_at(path):
+        return selector.described(description, split)
+    return (
+        selector.from_folder(path, split)
+        if os.path.isdir(path)
+        else selector.from_file(path, split)
+    )
+
+
+@dataclass
+class _Selector:
+    folders: Folders
+    formats: Recogniser
+    format: Format | None
+
+    @property
+    def may_be_rows(self) -> bool:
+        return self.format is None or self.format.layout is Layout.ROWS
+
+    def description_at(self, path: str) -> Description | None:
+        if not os.path.isdir(path):
+            is_one = names.suffix(path) in descriptions.SUFFIXES and self.may_be_rows
+            return Description(self.folders, path) if is_one else None
+        may_be_yolo = self.format is None or self.format.name == "yolo"
+        found = descriptions.in_folder(self.folders, path) if may_be_yolo else []
+        if len(found) > 1:
+            raise fault(path, None, f"holds several datasets: name one of {', '.join(found)}")
+        return Description(self.folders, found[0]) if found else None
+
+    def described(self, description: Description, split: str | None) -> Selection:
+        split = default_split(description.splits) if split is None else split
+        if split != "all" and not description.has(split):
+            raise no_such_split(description.path, split, description.splits)
+        selection = Selection([], None if split == "all" else split, description=description)
+        for name in description.splits if split == "all" else [split]:
+            try:
+                places = description.places(name)
+            except FileNotFoundError:
+                # Exports name a test split whether or not they have one.
+                if split != "all" or name != "test":
+                    raise
+                selection.left_out["its test split"] = "not there"
+                continue
+            for place in places:
+                selection.chosen += self._at(place, description)
+        return selection
+
+    def from_file(self, path: str, split: str | None) -> Selection:
+        folder, name = os.path.split(path)
+        image_sets = os.path.dirname(folder)
+        is_named = split in (None, "all") or names.ends_with(names.stem(name), split or "")
+        if names.suffix(name) == "txt" and os.path.basename(image_sets).lower() == "imagesets":
+            root, listed = os.path.dirname(image_sets), names.canonical(names.stem(name))
+            of_voc = _Selector(self.folders, self.formats, self.formats.default_for("xml"))
+            selection = of_voc.from_folder(root, listed)
+        elif self.may_be_rows and lists.is_image_list(path):
+            selection = Selection(
+                self._in_format([lists.listed_images(self.folders, self.formats, path)])
+            )
+        else:
+            one = candidates.one_file(self.folders, self.formats, path, self.format)
+            if one.format.has_splits and not (split and is_named):
+                return Selection([one], split_in_files=split)
+            selection = Selection([one])
+        if not is_named:
+            raise no_such_split(path, split or "")
+        return selection
+
+    def from_folder(self, top: str, asked: str | None) -> Selection:
+        paths = self._under(self.folders.label_folders(top))
+        _name_splits(paths)
+        found, split = _without_sources(self._in_format(list(paths))), asked
+        if split is None:
+            name = os.path.basename(top)
+            is_root = bool(names.qualifier(name)) or not names.words(name)
+            split = self._training_split(top, found) if is_root else "all"
+
+        chosen = found if split == "all" else self._in_split(top, found, paths, split)
+        selection = Selection(_sure(chosen), None if split == "all" else split)
+        if split == "all":
+            selection.split_in_files = asked
+        elif found and not chosen:
+            selection.chosen = [one for one in found if one.format.has_splits and not one.split]
+            selection.split_in_files = split
+            if not selection.chosen:
+                raise no_such_split(top, split, self._known_splits(found))
+        places = {one.place for one in selection.chosen}
+        for one in paths:
+            if one.sure and one.place not in places:
+                in_other_split = one.split and split not in ("all", one.split)
+                reason = f"{one.split} split" if in_other_split else one.format.name
+                selection.left_out[one.place] = reason
+        return selection
+
+    def _at(self, place: str, description: Description) -> list[Candidate]:
+        """The labels of a folder or list of images."""
+        if os.path.isfile(place):
+            listed = lists.listed_images(self.folders, self.formats, place, description.is_darknets)
+            return self._in_format([listed])
+        roots = self.folders.label_folders(place)
+        found = self._under(roots if self.format else lists.trainers_choice(roots))
+        rows = [one for one in found if one.is_rows]
+        return _sure(_without_sources(self._in_format(rows or list(found))))
+
+    def _under(self, roots: list[str]) -> Paths:
+        paths = {}
+        for root in filter(os.path.isdir, roots):
+            for one in candidates.under(self.folders, self.formats, root):
+                named = one.place if os.path.isdir(one.place) else names.stem(one.place)
+                paths[one] = named[len(root) :].strip(os.sep).split(os.sep)
+        return paths
+
+    def _id_lists(self, one: Candidate) -> tuple[str, dict[str, str]]:
+        has_pages = one.format.layout is Layout.DOCUMENT_FOR_EACH_IMAGE
+        return lists.id_lists(self.folders, one.place) if has_pages else ("", {})
+
+    def _known_splits(self, found: list[Candidate]) -> set[str]:
+        listed = {name for one in found for name in self._id_lists(one)[1] if "_" not in name}
+        return listed | {one.split for one in found if one.split}
+
+    def _training_split(self, top: str, found: list[Candidate]) -> str:
+        """The training split of a root, or "all" if the folder is not divided into splits."""
+        usable = [one for one in found if one.sure and one.has_images]
+        known = {one.split for one in usable if one.split}
+        if known or not usable:
+            known |= {one.split for one in found if one.split}
+        for root, listed in map(self._id_lists, usable):
+            if listed and is_inside(root, top):
+                return default_split([name for name in listed if "_" not in name] or listed)
+        others = [one.place for one in usable if not one.split]
+        if not known or (len(known) == 1 and others and not known & {*TRAINING}):
+            return "all"
+        split = default_split(known)
+        # With no other split beside it, `train` may as well be a class of vehicle.
+        if len(known) == 1 and others:
+            message = f"has labels for {split!r}, and others, as in {others[0]}"
+            raise fault(top, None, f"{message}: set the split to {split!r} or to 'all'")
+        return split
+
+    def _in_split(
+        self, top: str, found: list[Candidate], paths: Paths, split: str
+    ) -> list[Candidate]:
+        chosen = []
+        for one in found:
+            listed = self._id_lists(one)[1]
+            if split in listed and one.sure:
+                chosen.append(lists.listed_ids(one, listed[split], split))
+            elif one.split == split:
+                chosen.append(one)
+        # Asked for by name, a split needs no siblings to show that it is one.
+        chosen = chosen or [
+            one for one in found if any(names.ends_with(n, split) for n in paths[one])
+        ]
+        is_the_top = any(names.ends_with(name, split) for name in top.split(os.sep)[-2:])
+        return chosen or (found if is_the_top and not self._known_splits(found) else [])
+
+    def _in_format(self, found: list[Candidate]) -> list[Candidate]:
+        format = self.format
+        own = [one for one in found if format in (None, one.format)]
+        if format and not own:
+            # The caller's word holds even for rows that look like another format.
+            alike = [one for one in found if one.format.layout is format.layout]
+            own = [one for one in alike if one.is_rows or one.match is not Match.YES]
+            for one in own:
+                one.format = format
+        return own
+
+
+def _name_splits(paths: Paths) -> None:
+    """A candidate's split is the innermost name on its path that is one."""
+    siblings = defaultdict(set)
+    for path in paths.values():
+        for depth, name in enumerate(path):
+            siblings[tuple(path[:depth])].add(name)
+    splits = {parent: names.splits_among(own) for parent, own in siblings.items()}
+    for one, path in paths.items():
+        for depth, name in enumerate(path):
+            one.split = splits[tuple(path[:depth])].get(name, one.split)
+
+
+def _without_sources(found: list[Candidate]) -> list[Candidate]:
+    """Labels that a trainer can read go before those that they were made from."""
+    kept = [one for one in found if not one.format.gives_way]
+    has_labels = any(one.match is Match.YES and one.sure and one.has_images for one in kept)
+    return kept if has_labels else found
+
+
+def _sure(found: list[Candidate]) -> list[Candidate]:
+    """With them go the empty files of their formats, which are backgrounds or damaged."""
+    formats = {one.format for one in found if one.sure}
+    beside = [one for one in found if one.sure or (one.format in formats and one.image_of)]
+    return beside or found

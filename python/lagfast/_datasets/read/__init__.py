@@ -1,0 +1,1 @@
+"""What the readers of the formats share, and the checks on what they give."""

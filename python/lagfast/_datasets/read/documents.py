@@ -1,0 +1,51 @@
+"""What the formats with one XML or JSON file for each image share."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ..._base.files import read_text
+from ..._base.progress import tracked
+from ..find.candidates import Candidate
+from ..find.folders import Folders, home_of
+from ..find.images import NamedImages
+from ..find.names import stem
+from .image_sizes import image_size
+from .part import MAX_BYTES_FOR_ONE_IMAGE, Part
+from .shapes import Shape, Shapes
+
+
+class Page(NamedTuple):
+    """What one file says of its image."""
+
+    objects: list[tuple[str, Shape]]
+    size: tuple[float, float] | None
+    image_name: str
+
+
+def read_pages(
+    candidate: Candidate, folders: Folders, part: Part, parse: Callable[[str, str, Part], Page]
+) -> None:
+    """`parse` takes a file's path and text. It counts what it skips in the part."""
+    folder = os.path.dirname(candidate.files[0]) if candidate.files else ""
+    finder, home, shapes = NamedImages(folders, folder), home_of(folder), Shapes()
+    with tracked(candidate.files) as files:
+        for path in files:
+            objects, size, image_name = parse(path, read_text(path, MAX_BYTES_FOR_ONE_IMAGE), part)
+            if objects and not size:
+                if image := image_of_page(finder, path, image_name):
+                    size = image_size(image)
+                else:
+                    part.skip_orphan(path, finder.places)
+            if size:
+                identity = home, os.path.basename(path), size
+                shapes.add(part.add_image(path, size, identity, (path, image_name)), objects)
+    shapes.add_to(part)
+
+
+def image_of_page(finder: NamedImages, path: str, image_name: str) -> str | None:
+    """The file's own name comes first, since tools that rename images often miss the one inside."""
+    by_own_name = finder.path_of(f"{stem(os.path.basename(path))}.jpg")
+    return by_own_name or (finder.path_of(image_name) if image_name else None)

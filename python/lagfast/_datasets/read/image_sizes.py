@@ -1,0 +1,100 @@
+"""An image's size as the trainers see it: from its header, and after EXIF rotation."""
+
+from __future__ import annotations
+
+import os
+import re
+import struct
+import zlib
+from typing import BinaryIO
+
+import numpy as np
+
+from ... import _core
+from ..._base.devices import CPU
+from ..._base.files import fault
+from ..._base.photos import SIDEWAYS, TAG_OF_ORIENTATION, orientation_in
+from .part import Numbers, is_image_side
+
+PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+PNG_TAIL = 2**17  # twice the most that a JPEG's EXIF can be, which is where a PNG's comes from
+
+Size = tuple[int, int]
+
+
+def image_sizes(paths: list[str]) -> Numbers:
+    """(N, 2). Most of a dataset's reading time would go on this, so the engine does plain JPEGs."""
+    with CPU:
+        sizes = np.asarray(_core.jpeg_sizes(paths), np.float64)
+    for index in np.flatnonzero(sizes[:, 0] == 0).tolist():
+        sizes[index] = _size_of_other(paths[index])
+    return sizes
+
+
+def image_size(path: str) -> Size:
+    width, height = image_sizes([path])[0]
+    return int(width), int(height)
+
+
+def _size_of_other(path: str) -> Size:
+    with open(path, "rb") as file:
+        magic = file.peek(8)[:8]
+        read = _png if magic == PNG_SIGNATURE else _webp if magic[:4] == b"RIFF" else _any
+        try:
+            width, height = (_tiff if magic[:2] in (b"II", b"MM") else read)(file)
+        except Exception:  # each library has errors of its own for a damaged file
+            width = height = 0
+    if not (is_image_side(width) and is_image_side(height)):
+        raise fault(path, None, "cannot read this image's size: it is damaged, or not an image")
+    return width, height
+
+
+def _any(file: BinaryIO) -> Size:
+    import imagesize
+
+    width, height = imagesize.get(file)
+    return width, height
+
+
+def _png(file: BinaryIO) -> Size:
+    """Pillow finds EXIF after the pixels only by decoding them."""
+    kind, width, height = struct.unpack(">12x4sII9x", file.read(33))
+    if kind != b"IHDR":
+        raise ValueError
+    while True:
+        length, kind = struct.unpack(">I4s", file.read(8))
+        if kind in (b"eXIf", b"IDAT", b"IEND"):
+            break
+        file.seek(length + 4, os.SEEK_CUR)
+    exif = file.read(min(length, PNG_TAIL)) if kind == b"eXIf" else _exif_at_the_end(file)
+    return _upright((width, height), orientation_in(exif))
+
+
+def _exif_at_the_end(file: BinaryIO) -> bytes:
+    file.seek(max(file.tell(), file.seek(0, os.SEEK_END) - PNG_TAIL))
+    tail = file.read()
+    for found in re.finditer(b"eXIf", tail):
+        end = found.end() + int.from_bytes(tail[found.start() - 4 : found.start()], "big")
+        checksum = tail[end : end + 4]
+        if checksum and checksum == zlib.crc32(tail[found.start() : end]).to_bytes(4, "big"):
+            return tail[found.end() : end]
+    return b""
+
+
+def _webp(file: BinaryIO) -> Size:
+    from PIL.WebPImagePlugin import WebPImageFile  # Image.open would refuse a large scene
+
+    with WebPImageFile(file) as image:
+        return _upright(image.size, orientation_in(image.info.get("exif")))
+
+
+def _tiff(file: BinaryIO) -> Size:
+    import tifffile
+
+    with tifffile.TiffFile(file) as tiff:
+        page = tiff.pages.first
+        return _upright((page.imagewidth, page.imagelength), page.tags.valueof(TAG_OF_ORIENTATION))
+
+
+def _upright(size: Size, orientation: object) -> Size:
+    return (size[1], size[0]) if orientation in SIDEWAYS else size

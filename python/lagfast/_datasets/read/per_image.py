@@ -1,0 +1,70 @@
+"""What the formats with one text file per image share."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._base.files import read_text
+from ..._base.progress import tracked
+from ..find.candidates import Candidate
+from ..find.folders import Folders
+from .image_sizes import image_sizes
+from .part import BAD_SIZE, MAX_BYTES_FOR_ONE_IMAGE, Numbers, Part, bad_boxes
+from .rows import Rows
+
+BATCH_CHARACTERS = 2**17
+
+
+class Parsed(NamedTuple):
+    """For each row that the parser kept."""
+
+    extents: Numbers
+    classes: Any
+    corners: Numbers | None = None
+
+
+Parser = Callable[[Rows, Numbers], Parsed]
+"""It is given the rows, and each file's image size."""
+
+
+def read_per_image(candidate: Candidate, folders: Folders, part: Part, parse: Parser) -> None:
+    for entry in candidate.missing:
+        part.skip_orphan(entry, [os.path.dirname(candidate.place)])
+    image_folders = functools.cache(folders.image_folders)
+    real_folder = functools.cache(os.path.realpath)
+    for file in candidate.files:
+        if file not in candidate.image_of:
+            part.skip_orphan(file, image_folders(os.path.dirname(file)))
+
+    with tracked(list(candidate.image_of)) as label_files:
+        for files, rows in batches(label_files):
+            first, images = len(part.files), [candidate.image_of[file] for file in files]
+            sizes = image_sizes(images)
+            for file, image, (width, height) in zip(files, images, sizes.tolist(), strict=True):
+                folder, _, name = image.rpartition(os.sep)
+                part.add_image(file, (width, height), (real_folder(folder), name), (file, image))
+            with np.errstate(over="ignore", invalid="ignore"):
+                extents, classes, corners = parse(rows, sizes)
+            rows.refuse(bad_boxes(extents), BAD_SIZE)
+            part.add_boxes(extents, first + rows.file, classes, corners)
+
+
+def batches(label_files: Iterable[str]) -> Iterator[tuple[list[str], Rows]]:
+    files, texts, characters = [], [], 0
+    for file in label_files:
+        text = read_text(file, MAX_BYTES_FOR_ONE_IMAGE)
+        files.append(file)
+        # Some of VisDrone's rows end in a comma, which would cost their batch the fast way.
+        ends_in_commas = text.rstrip().endswith(",")
+        texts.append(text.replace(",\r", "\r").replace(",\n", "\n") if ends_in_commas else text)
+        characters += len(text) + 1
+        if characters > BATCH_CHARACTERS:
+            yield files, Rows(files, texts)
+            files, texts, characters = [], [], 0
+    if files:
+        yield files, Rows(files, texts)
