@@ -16,7 +16,7 @@ import numpy as np
 import lagfast
 from answers import check, check_detections
 from detection import CASES, detections, stock_head
-from harness import Row, compared, peer, reading, timed
+from harness import Row, compared, path_of, peer, reading, timed
 from inputs import COCO_ANCHORS, STRIDES, few_cells, load_decoded, load_heads, load_split_heads
 
 PREVIOUS = """
@@ -105,8 +105,7 @@ def tiny_call(previous: Path | None) -> Row:
     seconds, [found] = timed(partial(decoder, few_cells()))
     row = Row("Heads of a few cells", 63, seconds, note=f"{len(found)} detections")
     if previous:
-        # With -S, no installed copy can come before that release.
-        paths = {"PYTHONPATH": os.pathsep.join([str(previous), *sys.path])}
+        paths = path_of(previous)
         command = [sys.executable, "-S", "-c", PREVIOUS]
         version, took, answer = subprocess.check_output(command, env=os.environ | paths).split()
         check(answer.decode() == found.tobytes().hex(), "the detections differ from the release's")

@@ -124,6 +124,11 @@ def quiet() -> Iterator[None]:
         logging.disable(logging.NOTSET)
 
 
+def path_of(release: Path) -> dict[str, str]:
+    """The environment that runs another lagfast. With Python's -S, no installed one comes first."""
+    return {"PYTHONPATH": os.pathsep.join([str(release), *sys.path])}
+
+
 def in_new_process(setup: str, work: str) -> tuple[float, float]:
     """The seconds that `work` takes, and the megabytes by which it raises the peak. Linux only."""
     script = f"""

@@ -6,6 +6,7 @@ import csv
 import io
 import json
 import os
+import subprocess
 import sys
 import tempfile
 from argparse import Namespace
@@ -13,12 +14,13 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
 import lagfast
 from answers import check
-from harness import Row, in_new_process, peer, quiet, race, timed
+from harness import Row, compared, in_new_process, path_of, peer, quiet, race, timed
 
 IMAGES, BOXES_PER_IMAGE, ANNOTATIONS = 100_000, 7, 1_000_000
 
@@ -26,6 +28,8 @@ IMAGES, BOXES_PER_IMAGE, ANNOTATIONS = 100_000, 7, 1_000_000
 def run(options: Namespace) -> Iterator[Row]:
     if options.dataset and options.dataset.is_dir():
         yield from visdrone(options.dataset)
+        if options.previous:
+            yield whole_command(options.dataset, options.previous)
     for benchmark in (table, yolo, coco):
         with tempfile.TemporaryDirectory() as folder:
             yield from benchmark(Path(folder))
@@ -45,6 +49,22 @@ def visdrone(root: Path) -> Iterator[Row]:
     check(np.array_equal(np.sort(labels.wh, axis=0), np.sort(sizes, axis=0)), "VisDrone's sizes")
     work = f"VisDrone, {len(labels.files):,} images"
     yield Row(work, len(labels), seconds[""], limit=(floor, seconds[floor]))
+
+
+def whole_command(dataset: Path, previous: Path) -> Row:
+    """`lagfast anchors`, in new processes."""
+
+    def report(*flags: str, **environment: str) -> Any:
+        command = [sys.executable, *flags, "-m", "lagfast", "anchors", dataset, "--json"]
+        run = subprocess.run(command, env=os.environ | environment, capture_output=True, check=True)
+        return json.loads(run.stdout)["report"]
+
+    works = {"": report, "the last release": partial(report, "-S", **path_of(previous))}
+    row, answers = compared("The whole command, `lagfast anchors`", 0, works)
+    ours, theirs = ([size["boxes"] for size in own["sizes"].values()] for own in answers.values())
+    check(ours == theirs, "the two releases count other boxes")
+    row.boxes = sum(ours)
+    return row
 
 
 def table(root: Path) -> Iterator[Row]:

@@ -39,7 +39,8 @@ if(LAGFAST_PYTHON)
     search/search.cpp
     search/starts.cpp)
   target_link_libraries(lagfast_search PUBLIC lagfast_base)
-  target_sources(lagfast_cpu PRIVATE cpu/evolve.cpp cpu/jpeg.cpp cpu/score.cpp cpu/summary.cpp)
+  target_sources(lagfast_cpu PRIVATE cpu/evolve.cpp cpu/score.cpp cpu/summary.cpp
+    files/jpeg.cpp files/numbers.cpp)
 endif()
 
 function(add_simd_level level)

@@ -68,6 +68,14 @@ def test_cvat_shapes(tmp_path, shape, box):
     assert labels.skipped == {"not a box": 1}
 
 
+def test_labelme_marks_regions_to_ignore(tmp_path):
+    first, second = ({"points": points} for points in TRIANGLES)
+    labels = load_labels(labelme(tmp_path, first, second | {"label": "__ignore__"}))
+    assert labels.ignored.tolist() == [[60, 20, 80, 50]] and labels.skipped == {
+        "crowd or ignored": 1
+    }
+
+
 def test_cvat_turns_clockwise(tmp_path):
     labels = load_labels(cvat(tmp_path, '<box xtl="40" ytl="49" xbr="60" ybr="51" rotation="30"/>'))
     top_left, top_right, *_ = labels.corners[0]
@@ -129,6 +137,7 @@ def with_splits(folder, format, names):
         (["Validation", "Train", "Test"], "val", 1),
         (["Validation", "Train", "Test"], "all", 7),
         (["default"], None, 1),
+        (["train", " Train."], None, 3),
         (["Test"], None, 0),
         (["north", "south"], None, 0),
         (["Train"], "val", 0),

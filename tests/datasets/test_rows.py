@@ -58,6 +58,20 @@ def test_polygons(tmp_path, points, seed, with_confidence):
     assert_allclose(load_labels(yolo(tmp_path, rows)).wh, extents, atol=0.01)
 
 
+@given(
+    st.lists(st.floats(1e-9, 1), min_size=2, max_size=2),
+    st.sampled_from(["{}", "{:f}", "{:.3g}", "{:.18e}", "{:E}", "{:.28f}", "{:+}"]),
+    st.sampled_from([" ", "\t ", ",", ", ", " , "]),
+)
+def test_numbers_are_read_as_python_reads_them(tmp_path, sides, spelling, separator):
+    fields = [spelling.format(value) for value in (0, 0.5, 0.5, *sides)]
+    put(yolo(tmp_path, []) / "a.txt", separator.join(fields) + "\n0 .5 .5 1 1" * 2)
+    stated = np.float32([float(field) * 1000 for field in fields[3:]])
+    labels = load_labels(tmp_path)
+    assert len(labels) == 2 + stated.all()
+    assert_allclose(labels.wh[0], stated if stated.all() else 1000, rtol=1e-6)
+
+
 def test_rows_that_could_be_either_need_the_argument(tmp_path):
     folder = yolo(tmp_path, [[0.5, 0.5, 0.6, 0.6, 0.3, 0.3, 0.7, 0.4, 0.5, 0.7]])
     with pytest.raises(FileContentError, match=r"a\.txt, line 1: .*rows='box' \(--rows"):

@@ -15,7 +15,16 @@ from support.manual import steps_of
 from support.peers import OFFLINE, ignore_peer_warnings, peer
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
-PEERS = ("matplotlib", "onnxruntime", "sahi", "supervision", "torch", "ultralytics", "yolov5")
+PEERS = (
+    "matplotlib",
+    "onnxruntime",
+    "pandas",
+    "sahi",
+    "supervision",
+    "torch",
+    "ultralytics",
+    "yolov5",
+)
 
 
 def save_checkpoint(path):

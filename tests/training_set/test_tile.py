@@ -70,7 +70,7 @@ def test_it_writes_the_set_that_tiled_describes(tile, tmp_path, format, scale):
     written = lagfast.load_labels(tmp_path / "out", rows="polygon" if format == "dota" else None)
     assert boxes_in(written) == boxes_in(lagfast.load_labels(source).tiled(100, scale=scale))
     assert list(written.class_names)[:3] == [0, 1, 2]
-    assert (written.corners is None) == (format != "dota")
+    assert (written.corners is None) == (format not in ("dota", "fair1m"))
     assert ["people", "1", "1", "0", "1", "0"] in [line.split() for line in printed.splitlines()]
 
 

@@ -20,6 +20,7 @@ FOUND = (0, 0.05, 0.17, 0.26, 0.31, 0.38, 0.46, 0.56, 0.60, 0.65)
 FOUND_WITH_P2 = (0, 0.07, 0.25, 0.33, 0.36, 0.40, 0.46, 0.56, 0.60, 0.65)
 TOO_SMALL = 8
 STEPS = 4096  # in an octave
+CHUNK = 2**14  # objects whose temporary arrays fit the cache
 
 Octaves = NDArray[np.float32]
 """Each object's size, as a logarithm to base 2."""
@@ -38,7 +39,9 @@ class Objects:
     def resized(self, scales: NDArray[np.float64]) -> Octaves:
         """For each image's factors. Enlarging adds no detail, so it counts for nothing."""
         shifts = np.log2(np.minimum(scales, 1)).mean(axis=1).astype(np.float32)
-        return np.asarray(self._octaves + shifts.take(self._labels.image))
+        octaves = shifts.take(self._labels.image)
+        octaves += self._octaves
+        return np.asarray(octaves)
 
     def tiled(
         self, tiling: Tiling, scale: float, input_size: tuple[int, int] | None = None
@@ -46,19 +49,24 @@ class Objects:
         """An object that no tile holds is left to the pass over the whole scene."""
         labels, octaves = self._labels, self._octaves + np.float32(np.log2(scale))
         large = np.flatnonzero(self._longest * scale > (tiling.tile - tiling.step).min())
-        scene_wh = scaled_sizes(labels.image_wh[labels.image[large]], scale)
-        boxes = (labels.boxes[large] * scale).clip(0, np.tile(scene_wh, 2))
+        scene_wh = scaled_sizes(labels.image_wh, scale).take(labels.image.take(large), axis=0)
+        boxes = (labels.boxes.take(large, axis=0) * scale).clip(0, np.tile(scene_wh, 2))
         is_lost = tiling.most_visible(boxes, scene_wh) < MIN_VISIBLE
         octaves[large[is_lost]] += np.log2(
             (tiling.tile / scene_wh[is_lost]).min(axis=1).clip(max=1)
         )
         to_the_input = min((input_size / tiling.tile).min(), 1 / scale) if input_size else 1
-        return np.asarray(octaves + np.log2(to_the_input), np.float32)
+        octaves += np.float32(np.log2(to_the_input))
+        return np.asarray(octaves)
 
     def findable(self, octaves: Octaves, with_p2: bool = False) -> float:
         """As a mean over the classes, since AP is one."""
-        steps = (octaves * np.float32(STEPS) + np.float32(0.5)).astype(np.intp)
-        return float(np.einsum("i,i", _table(with_p2).take(steps, mode="clip"), self._weights))
+        table, total = _table(with_p2), 0.0
+        for start in range(0, len(octaves), CHUNK):
+            rows = slice(start, start + CHUNK)
+            steps = (octaves[rows] * np.float32(STEPS) + np.float32(0.5)).astype(np.intp)
+            total += np.einsum("i,i", table.take(steps, mode="clip"), self._weights[rows])
+        return float(total)
 
 
 @functools.cache

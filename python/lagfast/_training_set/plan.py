@@ -119,7 +119,7 @@ class Planner:
         self._tiling = Tiling.checked(img_size, DEFAULT_OVERLAP)
         # So that a few giant scenes do not stretch the table.
         sides = labels.image_wh[np.flatnonzero(np.bincount(labels.image))].max(axis=1)
-        self._long_side = int(np.quantile(sides, 0.9, method="higher"))
+        self._long_side = int(np.sort(sides)[math.ceil(0.9 * (len(sides) - 1))])
         self._longest_side = int(sides.max())
 
     def plan(self, budget: float | None = None) -> Plan:
@@ -157,7 +157,8 @@ class Planner:
 
     def _shares(self, size: int, scale: float | None, with_p2: bool = False) -> tuple[float, float]:
         octaves = self._octaves(size, scale)
-        return self.objects.findable(octaves, with_p2), float(is_too_small(octaves).mean())
+        too_small = int(np.count_nonzero(is_too_small(octaves)))
+        return self.objects.findable(octaves, with_p2), too_small / len(octaves)
 
     def _octaves(self, size: int, scale: float | None) -> Octaves:
         if scale:

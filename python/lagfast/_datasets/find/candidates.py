@@ -119,11 +119,12 @@ def _documents(formats: Recogniser, folder: str, paths: list[str]) -> Iterator[C
 
 
 def _images_of(folders: Folders, folder: str, paths: list[str]) -> dict[str, str]:
-    images, start = {}, len(folder) + 1
-    for place in reversed(folders.image_folders(folder) if paths else []):
-        if names := folders.by_stem(place):
-            found = ((path, names.get(stem(path[start:]))) for path in paths)
-            images.update({path: place + os.sep + name for path, name in found if name})
+    images: dict[str, str] = {}
+    start = len(folder) + 1
+    for place in folders.image_folders(folder) if paths else ():
+        if len(images) < len(paths) and (names := folders.by_stem(place)):
+            found = ((path, names.get(stem(path[start:]))) for path in paths if path not in images)
+            images |= {path: f"{place}{os.sep}{name}" for path, name in found if name}
     return {path: images[path] for path in paths if path in images}
 
 

@@ -16,8 +16,6 @@ from .names import (
     canonical,
     has_role,
     qualifier,
-    stem,
-    suffix,
     words,
 )
 
@@ -101,8 +99,12 @@ class Folders:
 
     def by_stem(self, folder: str, suffixes: frozenset[str] = IMAGE_SUFFIXES) -> dict[str, str]:
         if (folder, suffixes) not in self._by_stem:
-            files = [file for file in self.listing(folder).files if suffix(file) in suffixes]
-            self._by_stem[folder, suffixes] = {stem(file): file for file in reversed(files)}
+            names = ((file.rpartition("."), file) for file in reversed(self.listing(folder).files))
+            self._by_stem[folder, suffixes] = {
+                stem: file
+                for (stem, _, ending), file in names
+                if stem and ending.lower() in suffixes
+            }
         return self._by_stem[folder, suffixes]
 
     def find(

@@ -123,13 +123,14 @@ def read(candidate: Candidate, request: Request, part: Part) -> None:
         points[rows] = turned_corners(corners[rows], np.radians(degrees))
         corners[rows] = extents(points[rows])
 
-    image_ids = [a.image_id for a in kept]
+    image_ids = list(map(attrgetter("image_id"), kept))
     index_of = _add_images(path, document.images, Counter(image_ids), request.folders, part)
     image = np.fromiter(map(index_of.__getitem__, image_ids), np.int32, len(kept))
     classes = ["" if a.category_id is None else a.category_id for a in kept]
     part.add_boxes(corners, image, classes, points)
     part.keep_boxes(image >= 0)
-    crowds = [a for a in document.annotations if (a.iscrowd or a.ignore) and a.bbox is not None]
+    others = document.annotations if len(single) < len(document.annotations) else []
+    crowds = [a for a in others if (a.iscrowd or a.ignore) and a.bbox is not None]
     index_by_text = {str(key): index for key, index in index_of.items()} if crowds else {}
     part.add_ignored(_corners(crowds), [index_by_text.get(str(a.image_id), -1) for a in crowds])
 
@@ -146,10 +147,11 @@ def _corners(annotations: list[Annotation]) -> Numbers:
 
 def _require_sizes(path: str, document: Document, kept: list[Annotation], corners: Numbers) -> None:
     """Converters often write two corners in `bbox`. Then each `area` contradicts it."""
+    could_be = (corners[:, 2] > 2 * corners[:, 0]) & (corners[:, 3] > 2 * corners[:, 1])
+    if not kept or could_be.mean() < NEARLY_ALL:
+        return
     sizes = corners[:, 2:] - corners[:, :2]
     sides_if_corners = sizes - corners[:, :2]
-    if not kept or (sides_if_corners > 0).all(axis=1).mean() < NEARLY_ALL:
-        return
     records = json_files.decode(path, json_files.contents(path), Areas).annotations
     area_of = {id(one): own.area for one, own in zip(document.annotations, records, strict=True)}
     stated = [area_of[id(one)] for one in kept]

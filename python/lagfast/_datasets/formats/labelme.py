@@ -17,6 +17,7 @@ from ..read.part import BAD_IMAGE_SIZE, NOT_A_BOX, Part, is_image_side
 from ..read.request import Request
 from ..read.shapes import Shape
 
+IGNORE = "__ignore__"
 WITHOUT_AN_AREA = ("point", "points", "line", "linestrip")
 # "rotation" is X-AnyLabeling's, which also gives a rectangle all four corners.
 BY_THEIR_POINTS = ("polygon", "oriented_rectangle", "rotation", "quadrilateral")
@@ -56,7 +57,7 @@ def _parse(path: str, text: str, part: Part) -> Page:
 
     groups = defaultdict(list)
     for index, drawn in enumerate(document.shapes):
-        kind = (drawn.shape_type or "polygon").lower()
+        kind = (drawn.shape_type or "polygon").strip().lower()
         if kind in WITHOUT_AN_AREA:
             part.skipped[NOT_A_BOX] += 1
             continue
@@ -73,7 +74,9 @@ def _parse(path: str, text: str, part: Part) -> Page:
     if size and not all(map(is_image_side, size)):
         raise fault(path, None, BAD_IMAGE_SIZE)
     objects = [(label, shapes.union(pieces)) for (label, *_), pieces in groups.items()]
-    return Page(objects, size, document.image_path or "")
+    ignored = [shape for label, shape in objects if label == IGNORE]
+    objects = [(label, shape) for label, shape in objects if label != IGNORE]
+    return Page(objects, size, document.image_path or "", ignored)
 
 
 def _shape(kind: str, points: list[tuple[float, float]]) -> Shape:

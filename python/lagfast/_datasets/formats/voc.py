@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from contextlib import suppress
 from xml.etree.ElementTree import Element
 
 from ..find.candidates import Candidate
@@ -45,6 +46,9 @@ def _parse(path: str, text: str, part: Part) -> Page:
 
 def _shapes(element: Element) -> list[Shape]:
     """Some tools list all the boxes of a class under one object. A placeholder has none."""
+    with suppress(ValueError):
+        if len(boxes := element.findall("bndbox")) == 1 and element.find("attributes") is None:
+            return [_shape(boxes[0])]  # as nearly all objects are
     filled = [child for child in element if len(child) and "".join(child.itertext()).strip()]
     for kind in SHAPES:
         if own := [_shape(child) for child in filled if child.tag == kind]:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 from ..._base.files import read_text
 from ..._base.progress import tracked
@@ -13,7 +15,7 @@ from ..find.folders import Folders, home_of
 from ..find.images import NamedImages
 from ..find.names import stem
 from .image_sizes import image_size
-from .part import MAX_BYTES_FOR_ONE_IMAGE, Part
+from .part import IGNORED, MAX_BYTES_FOR_ONE_IMAGE, Part
 from .shapes import Shape, Shapes
 
 
@@ -23,6 +25,7 @@ class Page(NamedTuple):
     objects: list[tuple[str, Shape]]
     size: tuple[float, float] | None
     image_name: str
+    ignored: Sequence[Shape] = ()
 
 
 def read_pages(
@@ -33,7 +36,8 @@ def read_pages(
     finder, home, shapes = NamedImages(folders, folder), home_of(folder), Shapes()
     with tracked(candidate.files) as files:
         for path in files:
-            objects, size, image_name = parse(path, read_text(path, MAX_BYTES_FOR_ONE_IMAGE), part)
+            text = read_text(path, MAX_BYTES_FOR_ONE_IMAGE)
+            objects, size, image_name, ignored = parse(path, text, part)
             if objects and not size:
                 if image := image_of_page(finder, path, image_name):
                     size = image_size(image)
@@ -41,7 +45,13 @@ def read_pages(
                     part.skip_orphan(path, finder.places)
             if size:
                 identity = home, os.path.basename(path), size
-                shapes.add(part.add_image(path, size, identity, (path, image_name)), objects)
+                index = part.add_image(path, size, identity, (path, image_name))
+                shapes.add(index, objects)
+                if ignored:
+                    part.skipped[IGNORED] += len(ignored)
+                    part.add_ignored(
+                        np.array([own.extent for own in ignored]), [index] * len(ignored)
+                    )
     shapes.add_to(part)
 
 

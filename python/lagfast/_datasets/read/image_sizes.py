@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import struct
 import zlib
 from typing import BinaryIO
@@ -17,7 +16,7 @@ from ..._base.photos import SIDEWAYS, TAG_OF_ORIENTATION, orientation_in
 from .part import Numbers, is_image_side
 
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
-PNG_TAIL = 2**17  # twice the most that a JPEG's EXIF can be, which is where a PNG's comes from
+PNG_TAIL = 2**16 + 2**12  # a PNG's EXIF comes from a JPEG, where it has at most 2**16 bytes
 
 Size = tuple[int, int]
 
@@ -66,18 +65,19 @@ def _png(file: BinaryIO) -> Size:
         if kind in (b"eXIf", b"IDAT", b"IEND"):
             break
         file.seek(length + 4, os.SEEK_CUR)
-    exif = file.read(min(length, PNG_TAIL)) if kind == b"eXIf" else _exif_at_the_end(file)
+    exif = file.read(min(length, 2**24)) if kind == b"eXIf" else _exif_at_the_end(file)
     return _upright((width, height), orientation_in(exif))
 
 
 def _exif_at_the_end(file: BinaryIO) -> bytes:
     file.seek(max(file.tell(), file.seek(0, os.SEEK_END) - PNG_TAIL))
     tail = file.read()
-    for found in re.finditer(b"eXIf", tail):
-        end = found.end() + int.from_bytes(tail[found.start() - 4 : found.start()], "big")
+    start = len(tail)
+    while (start := tail.rfind(b"eXIf", 4, start)) >= 0:
+        end = start + 4 + int.from_bytes(tail[start - 4 : start], "big")
         checksum = tail[end : end + 4]
-        if checksum and checksum == zlib.crc32(tail[found.start() : end]).to_bytes(4, "big"):
-            return tail[found.end() : end]
+        if checksum and checksum == zlib.crc32(tail[start:end]).to_bytes(4, "big"):
+            return tail[start + 4 : end]
     return b""
 
 

@@ -14,8 +14,9 @@ import msgspec
 from ..._base.files import FileContentError, fault, open_text, read_bytes
 
 MAX_FILE_BYTES = 2**34
-# Not JSON, but Python's own json.dump writes them.
-STRING_OR_NOT_FINITE = re.compile(rb'("[^"\\]*(?:\\.[^"\\]*)*"?)|NaN|-?Infinity')
+STRING = rb'"[^"\\]*(?:\\.[^"\\]*)*"?'
+# NaN and Infinity are not JSON, but Python's own json.dump writes them.
+SOUND_OR_NOT_FINITE = re.compile(rb'((?:[^"NI-]+|-(?!I)|%b){1,256})|NaN|-?Infinity' % STRING)
 
 Document = TypeVar("Document")
 
@@ -69,7 +70,7 @@ def record_fault(
 def _without_nan(data: bytes) -> bytes:
     if b"NaN" not in data and b"Infinity" not in data:
         return data
-    return STRING_OR_NOT_FINITE.sub(lambda found: found[1] or b"null", data)
+    return SOUND_OR_NOT_FINITE.sub(lambda found: found[1] or b"null", data)
 
 
 def _syntax_fault(path: str, data: bytes, first_line: int) -> FileContentError | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from itertools import count
@@ -100,7 +101,7 @@ class Part:
         self._pieces: list[Columns] = []
 
     def of_split(self, name: str) -> Part:
-        key = canonical(name.strip())
+        key = canonical(unicodedata.normalize("NFKC", name).strip(" ."))
         if key not in self.splits:
             self.splits[key] = Part()
         return self.splits[key]

@@ -5,19 +5,19 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._base.files import read_text
 from ..._base.progress import tracked
 from ..find.candidates import Candidate
 from ..find.folders import Folders
 from .image_sizes import image_sizes
-from .part import BAD_SIZE, MAX_BYTES_FOR_ONE_IMAGE, Numbers, Part, bad_boxes
+from .part import BAD_SIZE, Numbers, Part, bad_boxes
 from .rows import Rows
 
-BATCH_CHARACTERS = 2**17
+BATCH_FILES = 256
 
 
 class Parsed(NamedTuple):
@@ -55,16 +55,6 @@ def read_per_image(candidate: Candidate, folders: Folders, part: Part, parse: Pa
 
 
 def batches(label_files: Iterable[str]) -> Iterator[tuple[list[str], Rows]]:
-    files, texts, characters = [], [], 0
-    for file in label_files:
-        text = read_text(file, MAX_BYTES_FOR_ONE_IMAGE)
-        files.append(file)
-        # Some of VisDrone's rows end in a comma, which would cost their batch the fast way.
-        ends_in_commas = text.rstrip().endswith(",")
-        texts.append(text.replace(",\r", "\r").replace(",\n", "\n") if ends_in_commas else text)
-        characters += len(text) + 1
-        if characters > BATCH_CHARACTERS:
-            yield files, Rows(files, texts)
-            files, texts, characters = [], [], 0
-    if files:
-        yield files, Rows(files, texts)
+    remaining = iter(label_files)
+    while files := list(islice(remaining, BATCH_FILES)):
+        yield files, Rows(files)

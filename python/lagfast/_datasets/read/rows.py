@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import takewhile
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._base.files import FileContentError, fault
-from .part import Numbers
+from ... import _core
+from ..._base.devices import CPU
+from ..._base.files import FileContentError, fault, read_text
+from .part import MAX_BYTES_FOR_ONE_IMAGE, Numbers
 
 
 def split_fields(line: str) -> list[str]:
@@ -39,54 +41,69 @@ def is_number(text: str) -> bool:
         return False
 
 
+class _Lines(NamedTuple):
+    texts: list[str]
+    numbers: list[int]
+    file: NDArray[np.int64]
+
+
 class Rows:
     """The rows of a batch of files, without the blank ones."""
 
-    def __init__(self, files: Sequence[str], texts: Sequence[str]) -> None:
-        # Rows stay strings. A list of fields for each would keep the garbage collector busy.
-        self._lines: list[str] = []
-        self._ends = [0]
-        for text in texts:
-            self._lines += text.splitlines()
-            self._ends.append(len(self._lines))
+    def __init__(self, files: list[str]) -> None:
         self._files = files
-        self.file = np.repeat(np.arange(len(files)), np.diff(self._ends))
-        self._place = np.arange(len(self._lines))
-
-        self._table = _plain_table(self._lines)
-        if self._table is None:
-            self._lines = [_spaced(row) if "," in row or ";" in row else row for row in self._lines]
-            self.lengths = np.fromiter(map(len, map(str.split, self._lines)), np.int64)
-            self.keep(self.lengths > 0)
+        self._values: Numbers | None = None
+        with CPU:
+            plain = _core.read_numbers(files)
+        if plain:
+            self._values, self.lengths, counts = plain
+            self.file = np.repeat(np.arange(len(files)), counts)
         else:
-            if len(self._table) < len(self._lines):
-                self._place = np.flatnonzero([bool(row.strip()) for row in self._lines])
-                self.file = self.file[self._place]
-            self.lengths = np.full(len(self._table), self._table.shape[1])
+            self.lengths = np.fromiter(map(len, map(str.split, self._lines.texts)), np.int64)
+            self.file = self._lines.file
+        self._kept = np.arange(len(self.lengths))
+        self._starts = np.cumsum(self.lengths) - self.lengths
+
+    @cached_property
+    def _lines(self) -> _Lines:
+        """Plain numbers need them only for an error."""
+        # Rows stay strings. A list of fields for each would keep the garbage collector busy.
+        texts, numbers, counts = [], [], []
+        for file in self._files:
+            lines = read_text(file, MAX_BYTES_FOR_ONE_IMAGE).splitlines()
+            lines = [_spaced(row) if "," in row or ";" in row else row for row in lines]
+            filled = [number for number, row in enumerate(lines, 1) if row and not row.isspace()]
+            texts += [lines[number - 1] for number in filled]
+            numbers += filled
+            counts.append(len(filled))
+        return _Lines(texts, numbers, np.repeat(np.arange(len(counts)), counts))
 
     @property
     def texts(self) -> list[str]:
-        return [self._lines[place] for place in self._place.tolist()]
+        return list(map(self._lines.texts.__getitem__, self._kept.tolist()))
 
     def keep(self, rows: NDArray[np.bool_]) -> None:
-        self.file, self._place, self.lengths = (
-            self.file[rows],
-            self._place[rows],
-            self.lengths[rows],
-        )
-        if self._table is not None:
-            self._table = self._table.compress(rows, axis=0)
+        self.file, self._kept, self.lengths = self.file[rows], self._kept[rows], self.lengths[rows]
 
     def refuse(self, rows: NDArray[np.bool_], message: str) -> None:
         if rows.any():
             raise self.fault(int(rows.argmax()), message)
 
     def numbers(self, first: int | None = None) -> Numbers:
-        """Every row's fields, or only its first few, end to end."""
-        if self._table is not None:
-            return self._table[:, :first].ravel()
+        """Every row's fields, or only its first few, end to end. No row has fewer than those."""
+        if self._values is not None and first is not None:
+            if len(self._values) == first * len(self._kept):
+                return self._values
+            places: NDArray[np.int64] = self._starts[self._kept, None] + np.arange(first)
+            return self._values.take(places.ravel())
+        if self._values is not None and len(self._kept) == len(self._starts):
+            return self._values
         rows = self.texts
-        if first is not None:
+        if first is not None and rows:
+            with suppress(ValueError):
+                table = np.loadtxt(rows, usecols=range(first), comments=None)
+                if np.isfinite(table).all():
+                    return table.ravel()
             rows = [" ".join(text.split(maxsplit=first)[:first]) for text in rows]
         with suppress(ValueError):
             values = np.array(" ".join(rows).split(), dtype=np.float64)
@@ -98,27 +115,11 @@ class Rows:
 
     def fields(self, index: int) -> list[str]:
         """That field of each row."""
-        rows = self.texts if self._table is None else map(_spaced, self.texts)
-        return [row.split()[index] for row in rows]
+        return [row.split()[index] for row in self.texts]
 
     def fault(self, row: int, message: str) -> FileContentError:
-        file = self.file[row]
-        line = int(self._place[row]) - self._ends[file] + 1
-        return fault(self._files[file], line, f"{message}. The row reads {self.texts[row][:100]!r}")
-
-
-def _plain_table(lines: list[str]) -> Numbers | None:
-    """Most batches are rows of equally many finite numbers, which NumPy reads far faster."""
-    first = next((line for line in lines if line.strip()), None)
-    if first is None:
-        return None
-    dtype = np.float64 if "." in first else np.int32  # whole numbers are read twice as fast
-    options: dict[str, Any] = {"delimiter": "," if "," in first else None, "comments": None}
-    try:
-        table = np.loadtxt(lines, dtype, ndmin=2, **options).astype(np.float64, copy=False)
-    except (ValueError, OverflowError):
-        return None
-    return table if np.isfinite(table).all() else None
+        text, line = self._lines.texts[self._kept[row]], self._lines.numbers[self._kept[row]]
+        return fault(self._files[self.file[row]], line, f"{message}. The row reads {text[:100]!r}")
 
 
 def _spaced(line: str) -> str:

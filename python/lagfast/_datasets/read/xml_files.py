@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 import re
 from xml.etree import ElementTree
@@ -10,6 +9,8 @@ from xml.etree.ElementTree import Element
 
 from ..._base.files import FileContentError, fault
 from .part import BAD_IMAGE_SIZE, is_image_side
+
+CAPITAL_IN_A_TAG = re.compile(r"<[a-z0-9_.-]*[A-Z]")
 
 
 def parse(path: str, text: str) -> Element:
@@ -21,8 +22,9 @@ def parse(path: str, text: str) -> Element:
     except ElementTree.ParseError as error:
         line = error.position[0] + text.count("\n", 0, len(text) - len(document))
         raise fault(path, line, f"not valid XML: {str(error).partition(':')[0]}") from None
-    for element in root.iter():
-        element.tag = _plain(element.tag)
+    if "xmlns" in text or CAPITAL_IN_A_TAG.search(text):
+        for element in root.iter():
+            element.tag = element.tag.rpartition("}")[2].lower()
     return root
 
 
@@ -72,8 +74,3 @@ def size_element(path: str, text: str, root: Element) -> tuple[float, float] | N
         return stated_size(text_in(size, "width"), text_in(size, "height"))
     except ValueError as error:
         raise fault_at(path, text, "size", 0, error) from None
-
-
-@functools.lru_cache(1024)
-def _plain(tag: str) -> str:
-    return tag.rpartition("}")[2].lower()

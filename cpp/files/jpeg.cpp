@@ -1,11 +1,11 @@
-#include "cpu/jpeg.h"
+#include "files/jpeg.h"
 
-#include <cstdio>
 #include <cstring>
-#include <memory>
 #include <optional>
 
-namespace lagfast::cpu {
+#include "files/file.h"
+
+namespace lagfast {
 namespace {
 
 constexpr int kMostSegments = 1000;
@@ -42,8 +42,7 @@ std::optional<bool> is_sideways(const uint8_t* tiff, size_t size) {
 
 ImageSize jpeg_size(const char* path) {
   char buffer[1024];  // enough for the header of most files that have no EXIF
-  const auto close = [](FILE* open) { fclose(open); };
-  const std::unique_ptr<FILE, decltype(close)> file(fopen(path, "rb"), close);
+  const File file(fopen(path, "rb"));
   if (!file) return {};
   setvbuf(file.get(), buffer, _IOFBF, sizeof buffer);
   uint8_t bytes[1024];
@@ -73,4 +72,4 @@ ImageSize jpeg_size(const char* path) {
   return {};
 }
 
-}  // namespace lagfast::cpu
+}  // namespace lagfast

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-namespace lagfast::cpu {
+namespace lagfast {
 
 struct ImageSize {
   int32_t width, height;
@@ -12,4 +12,4 @@ struct ImageSize {
 // After EXIF rotation. Both are 0 for anything but a plain JPEG, which is left to the libraries.
 ImageSize jpeg_size(const char* path);
 
-}  // namespace lagfast::cpu
+}  // namespace lagfast
