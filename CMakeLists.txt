@@ -35,6 +35,10 @@ else()
   set(cxx_flags -Wall -Wextra -Wshadow -ffp-contract=off -fno-trapping-math -fno-math-errno
                 $<$<BOOL:${LAGFAST_WERROR}>:-Werror>)
 endif()
+if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # On Windows, GCC spills wide vectors to a stack that it has not aligned for them.
+  list(APPEND cxx_flags -Wa$<COMMA>-muse-unaligned-vector-move)
+endif()
 if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
   list(APPEND cxx_flags -Wno-bitwise-instead-of-logical)  # `&` keeps branches out of vector loops
 endif()

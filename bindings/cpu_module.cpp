@@ -2,7 +2,6 @@
 #include <pybind11/stl.h>
 
 #include "arrays.h"
-#include "cpu/box_tree.h"
 #include "cpu/simd.h"
 #include "description.h"
 #include "support/threads.h"
@@ -39,7 +38,6 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_decoder(module);
   bindings::bind_files(module);
   bindings::bind_merging(module);
-  module.def("trees_built", trees_built);
   module.def("simd_levels", simd_levels);
   module.def("set_simd_level", set_simd_level);
   module.def("set_thread_count", set_thread_count);

@@ -38,6 +38,11 @@ results = {
     "nms": lagfast.nms(turned[:, :4], scores, 0.5, fmt="cxcywh"),
     "rotated nms": lagfast.nms(turned, scores, 0.3, fmt="cxcywhr"),
     "rotated box_iou": lagfast.box_iou(turned[:500].astype(float), turned, "cxcywhr"),
+    "merge_tiles": lagfast.merge_tiles(
+        np.c_[turned, scores, 0 * scores].astype(float).reshape(10, 500, 7),
+        lagfast.tile_windows((1680, 720), 400),
+        fmt="cxcywhr",
+    ),
     "ProbIoU": lagfast.ultralytics.non_max_suppression(rotated, nc=1, rotated=True)[0],
 }
 for name, result in results.items():

@@ -54,7 +54,7 @@ class BoxGrid {
 
   static Spread spread(const Box<T>* sample, size_t count, T Box<T>::* from, T Box<T>::* to) {
     const size_t trimmed = count / 32;
-    double centres[kMostInSample], sides[kMostInSample];
+    double centres[kMostInSample] = {}, sides[kMostInSample] = {};
     for (size_t i = 0; i < count; ++i) {
       const Box<T>& box = sample[i];
       centres[i] = box.*from / 2 + box.*to / 2;

@@ -1,7 +1,6 @@
 #include "cpu/box_tree.h"
 
 #include <algorithm>
-#include <atomic>
 
 #include "formulas/tree_keys.h"
 #include "support/interrupt.h"
@@ -9,8 +8,6 @@
 
 namespace lagfast {
 namespace {
-
-std::atomic<int64_t> trees{0};
 
 template <class T>
 int32_t typical_log(Ranked<T> ranked, T Box<T>::* low, T Box<T>::* high) {
@@ -95,7 +92,6 @@ auto merged(size_t count, const ChildAt& child_at) {
 
 template <class T>
 BoxTree<T>::BoxTree(Ranked<T> ranked) : members_(packing_order(ranked)), places_(ranked.count) {
-  trees += 1;
   buckets_.assign(divide_up(ranked.count, kFanOut), {});
   alive_.assign(buckets_.size(), 0);
   for (uint32_t place = 0; place < ranked.count; ++place) {
@@ -128,8 +124,6 @@ void BoxTree<T>::add_levels(size_t boxes) {
     children = merged(children.size(), [&](size_t i) { return children[i]; });
   } while (children.size() > 1);
 }
-
-int64_t trees_built() { return trees; }
 
 template class BoxTree<float>;
 template class BoxTree<double>;

@@ -25,7 +25,4 @@ class BoxTree {
   BoxTreeView<T> view_{};
 };
 
-// For tests, which must know that they reach the tree.
-int64_t trees_built();
-
 }  // namespace lagfast

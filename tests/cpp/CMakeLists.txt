@@ -7,6 +7,8 @@ endfunction()
 
 add_cpp_test(test_library library.cpp)
 add_cpp_test(test_allocations allocations.cpp)
+add_cpp_test(test_suppression suppression.cpp)
+add_cpp_test(fingerprint fingerprint.cpp)
 if(TARGET lagfast_emulated)
   add_cpp_test(test_emulated_cuda cuda.cpp lagfast_emulated)
 endif()

@@ -92,14 +92,6 @@ def test_lists_and_wide_integers_are_not_rounded():
         assert lagfast.box_iou(boxes, boxes)[0].tolist() == [1, 0.5]
 
 
-@pytest.mark.parametrize("kind", ["spread", "one spot", "four decades"])
-def test_crowded_scenes_reach_the_tree(kind):
-    boxes, scores, _ = scene_of(kind)
-    before = _core.trees_built()
-    lagfast.nms(boxes, scores, 0.8)
-    assert _core.trees_built() - before == (kind != "spread")
-
-
 def test_scores_keep_their_own_precision(engine):
     boxes = np.float32([[0, 0, 5, 5]] * 2)
     assert engine.nms(boxes, np.array([0.5, 0.5 + 1e-12]), 0.5).tolist() == [1]

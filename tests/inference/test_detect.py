@@ -184,11 +184,17 @@ def test_bad_arguments_are_named(change, cause):
 def test_tensors_are_neither_copied_nor_changed(dtype):
     torch = peer("torch")
     heads = [torch.from_numpy(head) for head in random_heads(dtype=dtype, size=(256, 256))]
-    tracemalloc.start()
-    found = lagfast.detect(heads, ANCHORS, torch.tensor(STRIDES), style="yolov5", max_det=5)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert isinstance(found[1], torch.Tensor) and peak < heads[1].nbytes / 4
+    # tracemalloc sees NumPy's memory, and only PyTorch's own profiler sees that of tensors.
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU], profile_memory=True) as profile:
+        tracemalloc.start()
+        found = lagfast.detect(heads, ANCHORS, torch.tensor(STRIDES), style="yolov5", max_det=5)
+        _, of_arrays = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        heads[0].clone()  # which shows that a copy would be seen
+    of_tensors = sum(max(event.self_cpu_memory_usage, 0) for event in profile.events())
+    assert isinstance(found[1], torch.Tensor)
+    assert of_tensors >= heads[0].nbytes
+    assert of_tensors - heads[0].nbytes + of_arrays < heads[1].nbytes / 4
     assert_same([head.numpy() for head in heads], random_heads(dtype=dtype, size=(256, 256)))
 
 

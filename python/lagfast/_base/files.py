@@ -112,11 +112,16 @@ def replace_atomically(path: str, data: bytes, expected: bytes | None = None) ->
             file.flush()
             os.fsync(file.fileno())
         if old:
-            _give_to_owners(draft, old, path)
+            if hasattr(os, "chown"):  # Windows has none
+                _give_to_owners(draft, old, path)
             os.chmod(draft, stat.S_IMODE(old.st_mode))
         if expected is not None and read_bytes(target) != expected:
             raise fault(path, None, "changed while it was being written, so it was left alone")
-        os.replace(draft, target)
+        try:
+            os.replace(draft, target)
+        except PermissionError:
+            cause = "cannot be replaced. On Windows, another program may have it open"
+            raise PermissionError(errno.EACCES, cause, path) from None
     except BaseException:
         with suppress(FileNotFoundError):
             os.unlink(draft)

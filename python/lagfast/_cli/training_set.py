@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shlex
 from argparse import Namespace
 from pathlib import Path
@@ -78,6 +79,13 @@ def _is_inside(path: str, folder: str) -> bool:
     return Path(folder).expanduser().resolve() in Path(path).resolve().parents
 
 
+def _command_line(words: list[str]) -> str:
+    """Windows does not know single quotes."""
+    if os.name != "nt":
+        return shlex.join(words)
+    return " ".join(word if re.fullmatch(r"[\w.:=/\\-]+", word) else f'"{word}"' for word in words)
+
+
 def _next_commands(options: Namespace, option: planning.Option) -> list[str]:
     dataset = [options.path if not options.path.startswith("-") else f"./{options.path}"]
     flags = []
@@ -86,13 +94,13 @@ def _next_commands(options: Namespace, option: planning.Option) -> list[str]:
     flags += [f"--classes={name}" for name in options.classes or ()]
     size = ["--img-size", str(option.img_size)]
     if not option.tile:
-        return [shlex.join(["lagfast", "anchors", *dataset, *flags, *size])]
+        return [_command_line(["lagfast", "anchors", *dataset, *flags, *size])]
     flags = [flag for flag in flags if flag.lower() != "--split=train"]  # tile needs val too
     output = "tiles"
     if _is_inside(output, options.path):
         output = f"{Path(options.path).expanduser().resolve()}-tiles"
     recipe = ["--tile", str(option.tile), "--scale", f"{option.scale:g}"]
     return [
-        shlex.join(["lagfast", "tile", *dataset, output, *flags, *recipe]),
-        shlex.join(["lagfast", "anchors", f"{output}/data.yaml", *size]),
+        _command_line(["lagfast", "tile", *dataset, output, *flags, *recipe]),
+        _command_line(["lagfast", "anchors", f"{output}/data.yaml", *size]),
     ]

@@ -101,7 +101,7 @@ class TiledSplit:
             file = self.file_of(image)
             tile.save(os.path.join(folder, file), quality=JPEG_QUALITY, compress_level=1)
             label_file = f"labels{os.path.splitext(file)[0].removeprefix('images')}.txt"
-            with open(os.path.join(folder, label_file), "w", encoding="ascii") as text:
+            with open(os.path.join(folder, label_file), "w", encoding="ascii", newline="") as text:
                 text.write(self._label_text(image))
 
     def _label_text(self, image: int) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import math
 import os
 import shutil
 from collections.abc import Callable, Iterator, Sequence
@@ -34,7 +35,7 @@ def require_empty(output: str) -> None:
 
 def write_dataset(splits: Sequence[TiledSplit], names: list[str], output: str) -> None:
     jobs = [(split, scene) for split in splits for scene in split.scenes]
-    largest = max(int(np.prod(split.size_of(scene))) for split, scene in jobs)
+    largest = max(math.prod(split.size_of(scene)) for split, scene in jobs)
     workers = max(min(cpu_setup().threads, MOST_PIXELS_AT_ONCE // largest), 1)
     with scenes.large_images_allowed():
         for split, scene in jobs:

@@ -67,7 +67,7 @@ def test_everything_goes_to_the_current_stream_and_no_upload_is_left_in_flight(l
     assert log.calls_on_other_streams == 0 and log.uploads_in_flight == 0
 
 
-@pytest.mark.parametrize("op", ["fitness", "decode", "detect", "padded", "small nms", "search"])
+@pytest.mark.parametrize("op", OPS)
 def test_any_call_that_fails_is_raised(log, op):
     OPS[op]()
     for call in range(-log.calls_until_failure):
