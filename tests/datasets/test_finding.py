@@ -245,7 +245,8 @@ def test_an_only_split_that_is_held_out_must_be_asked_for(tmp_path, format, name
 
 
 @pytest.mark.parametrize(
-    ("name", "is_read"), [("trainval", True), ("Fold 1", True), ("my_test", False)]
+    ("name", "is_read"),
+    [("trainval", True), ("Fold 1", True), ("my_test", False), ("minival", False)],
 )
 def test_the_only_split_of_a_data_yaml(tmp_path, name, is_read):
     writers.yolo(tmp_path, SMALL)
@@ -283,6 +284,16 @@ def test_a_split_that_links_to_its_sibling(tmp_path, real):
     assert [len(load_labels(tmp_path, split=split)) for split in (None, "all")] == [1, 3]
 
 
+def test_other_links_change_nothing(tmp_path):
+    files = {f"images/{s}/a.png": None for s in ("train", "val")}
+    tree(tmp_path, files | {"labels/train/a.txt": ROW, "labels/val/a.txt": ROW * 2, "logs/a": ""})
+    for name in ("train", "train_copy"):
+        (tmp_path / name).symlink_to("labels/train")
+    for name in ("a.json", "b.json", "a.txt"):
+        (tmp_path / "logs" / name).symlink_to("gone")
+    assert [len(load_labels(tmp_path, split=split)) for split in (None, "all")] == [1, 3]
+
+
 @every_format
 def test_many_folders_take_linear_work(tmp_path, format):
     def calls(count):
@@ -305,6 +316,7 @@ UNKNOWN = {
     "other GeoJSON": {"a.geojson": '{"features": [{"properties": {"name": "a"}}]}'},
     "other XML": {"a.xml": "<dataset><images><image file='a.png'/></images></dataset>"},
     "a table of masks": {"a.csv": "ImageId,EncodedPixels\na.png,1 2"},
+    "four points": {"labels/a.txt": "10,10,110,10,110,60,10,60", "images/a.png": None},
     "Parquet": {"a.parquet": "PAR1"},
 }
 

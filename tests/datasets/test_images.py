@@ -141,6 +141,24 @@ def test_tile_takes_the_images_from_where_it_is_told(tmp_path, capsys, format):
     assert len(load_labels(tmp_path / "tiles")) == len(expected(SMALL))
 
 
+def test_the_usual_place_comes_first_and_the_given_one_alone(tmp_path):
+    for folder, side in (("images", 100), ("car", 200), ("photos", 300)):
+        put_image(tmp_path / folder / "a.png", side, side)
+    for name in ("a.png", tmp_path / "images" / "a.png"):
+        path = put(tmp_path / "car.csv", f"file,xmin,ymin,xmax,ymax\n{name},0,0,1,1")
+        assert sizes(path) == [[100, 100]]
+        assert load_labels(path, images=tmp_path / "photos").wh.tolist() == [[300, 300]]
+
+
+def test_tile_does_not_cut_val_from_the_images_of_train(tmp_path, run):
+    root = tree(tmp_path / "set", {f"labels/{split}/a.txt": ROW for split in ("train", "val")})
+    tree(tmp_path, {"train/a.png": None})
+    status, _, errors = run(
+        "tile", root, tmp_path / "out", "--tile", 640, "--images", tmp_path / "train"
+    )
+    assert status == 1 and "was found for both" in errors
+
+
 def test_images_must_be_a_folder(tmp_path):
     writers.yolo(tmp_path, SMALL)
     with pytest.raises(FileNotFoundError, match=r"images: .*nowhere"):

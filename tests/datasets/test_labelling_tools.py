@@ -153,6 +153,19 @@ def test_splits_within_a_file(tmp_path, format, names, split, count):
                 load_labels(path, split=split)
 
 
+@pytest.mark.parametrize("format", ["cvat", "ndjson"])
+@pytest.mark.parametrize("name", ["train", "ships_train", "train/a"])
+def test_a_files_name_does_not_put_its_val_images_in_train(tmp_path, format, name):
+    file = with_splits(tmp_path, format, ["train", "val"])
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    for path in (file.rename(tmp_path / (name + file.suffix)), tmp_path):
+        assert [len(load_labels(path, split=split)) for split in (None, "train", "val")] == [
+            1,
+            1,
+            2,
+        ]
+
+
 def test_xview_names_its_classes_and_counts_empty_bounds(tmp_path):
     labels = load_labels(xview(tmp_path, "10,10,110,60", [], ""))
     assert writers.contents(labels) == [(200, 100, "Small Car", 100, 50)]
@@ -168,8 +181,11 @@ def test_fair1m_is_oriented_and_may_have_empty_files(tmp_path):
 def test_a_tools_own_files_give_way_unless_they_are_asked_for(tmp_path):
     writers.labelme(tmp_path, SMALL)
     writers.coco(tmp_path, SMALL[:1])
-    assert load_labels(tmp_path).left_out == {str(tmp_path): "labelme"}
+    assert load_labels(tmp_path).left_out == {str(tmp_path): "labelme, converted"}
     assert len(load_labels(tmp_path, format="labelme")) == 3
+    writers.labelme(tmp_path, SMALL * 2)  # of which most are not converted
+    with pytest.raises(FileContentError, match="format='labelme'"):
+        load_labels(tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -120,6 +120,14 @@ def test_stray_quotes_swallow_no_rows(tmp_path, between, column):
         load_labels(put(tmp_path / "a.csv", "\n".join(rows)))
 
 
+def test_a_stray_quote_before_a_comma(tmp_path):
+    rows = [f"99,99,1,1,9,5{note}" for note in (',"big, red', "", ',5"')]
+    with pytest.raises(FileContentError, match="line 2: a quote"):
+        load_labels(
+            put(tmp_path / "a.csv", "\n".join(["width,height,xmin,ymin,xmax,ymax,note", *rows]))
+        )
+
+
 def test_kpt_shape_is_never_dropped(tmp_path):
     folder = yolo(tmp_path / "set", [[0.4, 0.4, 0.5, 0.4, 0.5, 0.5, 0.4, 0.5]])
     put(tmp_path / "data.yaml", "train: moved/away\nkpt_shape: [2, 2]")

@@ -6,7 +6,6 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
 import lagfast
-from lagfast import _core
 from support import detection_reference as reference
 from support.peers import peer
 from support.scenes import KINDS, scene_of

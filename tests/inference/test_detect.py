@@ -185,7 +185,9 @@ def test_tensors_are_neither_copied_nor_changed(dtype):
     torch = peer("torch")
     heads = [torch.from_numpy(head) for head in random_heads(dtype=dtype, size=(256, 256))]
     # tracemalloc sees NumPy's memory, and only PyTorch's own profiler sees that of tensors.
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU], profile_memory=True) as profile:
+    with torch.profiler.profile(
+        activities=[torch.profiler.ProfilerActivity.CPU], profile_memory=True
+    ) as profile:
         tracemalloc.start()
         found = lagfast.detect(heads, ANCHORS, torch.tensor(STRIDES), style="yolov5", max_det=5)
         _, of_arrays = tracemalloc.get_traced_memory()

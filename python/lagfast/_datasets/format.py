@@ -42,4 +42,4 @@ class Format:
     has_splits: bool = False
     """Whether a file says which split each image is in."""
     gives_way: bool = False
-    """No trainer reads it, so labels in another format beside it were made from it, to be used."""
+    """Whether it is usually converted, so that other labels of the same images come first."""

@@ -35,6 +35,7 @@ def require_empty(output: str) -> None:
 
 def write_dataset(splits: Sequence[TiledSplit], names: list[str], output: str) -> None:
     jobs = [(split, scene) for split in splits for scene in split.scenes]
+    _require_own_images(jobs)
     largest = max(math.prod(split.size_of(scene)) for split, scene in jobs)
     workers = max(min(cpu_setup().threads, MOST_PIXELS_AT_ONCE // largest), 1)
     with scenes.large_images_allowed():
@@ -47,6 +48,20 @@ def write_dataset(splits: Sequence[TiledSplit], names: list[str], output: str) -
             _in_parallel(lambda split, scene: split.write_scene(scene, draft), jobs, workers)
             _write_table(splits, os.path.join(draft, "tiles.csv"))
             _write_description([split.name for split in splits], names, output, draft)
+
+
+def _require_own_images(jobs: list[tuple[TiledSplit, int]]) -> None:
+    """Images are found by name, so those of two cameras or two splits can be taken for one."""
+    first_user: dict[tuple[str, str], tuple[str, str, str]] = {}
+    for split, scene in jobs:
+        labels, path = split.labels, split.paths[scene]
+        label_file, name = labels.image_names[scene]
+        # Splits may share images, but a folder from --images may be that of only one of them.
+        user = label_file, labels.files[scene], name
+        other = first_user.setdefault((path, "" if labels.images else split.name), user)
+        if other[1:] != user[1:]:
+            cause = "An image is missing, or --images holds only one split"
+            raise fault(path, None, f"was found for both {other[1]} and {user[1]}. {cause}")
 
 
 def stand_ins(splits: list[str]) -> dict[str, str]:

@@ -54,7 +54,7 @@ def under(folders: Folders, formats: Recogniser, top: str) -> list[Candidate]:
             if lost := _lost_labels(folders, folder, dangling[ending], len(paths[ending])):
                 own = own or [Candidate(formats.default_for(ending), folder, [], sure=False)]
                 own[0].dangling = lost
-                own[0].sure |= _is_for_labels(folder) or len(lost) > 1
+                own[0].sure |= _is_for_labels(folder) or bool(_images_of(folders, folder, lost))
             here += own
         # Trainers leave their logs and predictions in `runs`.
         if "runs" in folder[len(top) :].split(os.sep):

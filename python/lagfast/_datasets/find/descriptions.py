@@ -30,6 +30,7 @@ class Description:
             raise fault(path, None, f"not a data.yaml: it needs a line such as {example}")
         self.path = path
         self._folders = folders
+        self._has_a_training_key = "train" in map(canonical, document)  # even an empty one
         self._values: dict[str, Any] = {
             canonical(key): value for key, value in document.items() if value not in EMPTY
         }
@@ -39,7 +40,11 @@ class Description:
         """One with an unusual name, such as CVAT's `default`, is known by naming a place."""
         usual = [key for key in self._values if key in SPLITS]
         others = (key for key in self._values if key not in (*SPLITS, *NO_SPLITS))
-        return usual or [key for key in others if self._names_places(key)]
+        return (
+            usual
+            if usual or self._has_a_training_key
+            else [key for key in others if self._names_places(key)]
+        )
 
     @property
     def is_darknets(self) -> bool:
@@ -90,9 +95,11 @@ class Description:
 
     def _names_places(self, key: str) -> bool:
         try:
-            return all(os.path.isdir(one) or suffix(one) == "txt" for one in self.places(key))
+            places = self.places(key)
         except (OSError, ValueError):
             return False
+        is_a_root = any(is_inside(self.path, place) for place in places)
+        return not is_a_root and all(os.path.isdir(one) or suffix(one) == "txt" for one in places)
 
     def _exists(self, place: str) -> bool:
         """If the images are elsewhere, the folder of their labels will do."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -55,7 +56,7 @@ class Folders:
     def walk(self, top: str) -> Iterator[tuple[str, Listing]]:
         """Each folder under `top`. Links are followed, but not back, and twice only for a split."""
         seen: dict[str, set[str]] = {}
-        count, pending = 0, [(top, 0, "")]
+        count, pending = 0, deque([(top, 0, "")])
         above = os.path.realpath(top) + os.sep
         while pending:
             folder, depth, split = pending.pop()
@@ -71,9 +72,12 @@ class Folders:
             if count > MAX_FILES or depth > MAX_DEPTH:
                 raise fault(top, None, f"over {MAX_FILES:,} files or {MAX_DEPTH} levels of folders")
             yield folder, listing
-            # Splits go first, since `train` may be a link to a sibling such as `all`.
-            for name in sorted(listing.folders, key=lambda name: not _split_in(name))[::-1]:
-                pending.append((os.path.join(folder, name), depth + 1, _split_in(name) or split))
+            for name in reversed(listing.folders):
+                path = os.path.join(folder, name)
+                # A link such as `train` goes last, so that it does not hide the real folder.
+                goes_last = _split_in(name) and os.path.islink(path)
+                add = pending.appendleft if goes_last else pending.append
+                add((path, depth + 1, _split_in(name) or split))
 
     def image_folders(self, label_folder: str) -> list[str]:
         """Where its labels' images may be: in a twin folder, or beside them."""
@@ -185,6 +189,8 @@ def _list(folder: str) -> Listing:
                     files.append(entry.name)
                 elif entry.is_dir():
                     subfolders.append(entry.name)
+    except ValueError:  # a name in a label file may have a NUL
+        return Listing([], [], [])
     except OSError as error:
         return Listing([], [], [], error)
     return Listing(sorted(subfolders), sorted(files), sorted(dangling))

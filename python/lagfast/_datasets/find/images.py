@@ -25,28 +25,40 @@ class NamedImages:
     @cached_property
     def places(self) -> list[str]:
         """The likeliest first."""
-        usual = self._folders.image_folders(self._home)
         parents = [self._folders.images or self._home]
         parents += [] if self._folders.images else [os.path.dirname(self._home)]
-        general = [place for parent in parents for place in self._folders.of_images(parent)]
-        general = [place for place in general if not self._is_of_another_split(place)]
+        of_images = [place for parent in parents for place in self._folders.of_images(parent)]
+        general = [place for place in of_images if not self._is_of_another_split(place)]
         # Such as val2017 for instances_val2017.json, and images/train for train_labels.csv.
         named = [
-            place for parent in (*usual, *parents, *general) for place in self._named_in(parent)
+            one for parent in (*parents, *self._usual, *general) for one in self._named_in(parent)
         ]
         inner = [place for parent in named for place in self._folders.of_images(parent)]
-        return list(dict.fromkeys([*named, *inner, *usual, *general]))
+        # Two splits may share one folder of images, unless this one has its own.
+        return list(
+            dict.fromkeys([*self._usual, *general, *named, *inner, *([] if named else of_images)])
+        )
 
     def path_of(self, name: str) -> str | None:
         """A name may start with folders that are not there, or lack its suffix."""
         name = name.replace("\\", "/")
         steps = name.split("/")[-8:]
-        for tail in dict.fromkeys([name, *("/".join(steps[n:]) for n in range(len(steps)))]):
-            for place in self.places:
-                if os.path.isfile(path := os.path.join(place, tail)):
-                    return os.path.normpath(path)
+        tails = list(dict.fromkeys([name, *("/".join(steps[n:]) for n in range(len(steps)))]))
+        if self._folders.images:  # which no name may lead out of
+            tails = [tail for tail in tails if not (os.path.isabs(tail) or ".." in tail.split("/"))]
+        # The other places take long to list among thousands of folders.
+        found = _first_file(self._usual, tails[:1]) or _first_file(self.places, tails)
         bare = stem(steps[-1]) if suffix(steps[-1]) in IMAGE_SUFFIXES else steps[-1]
-        return self._folders.find(self.places, bare)
+        for tail in [] if found else tails:
+            places = [
+                os.path.normpath(os.path.join(one, os.path.dirname(tail))) for one in self.places
+            ]
+            found = found or self._folders.find(places, bare)
+        return found
+
+    @cached_property
+    def _usual(self) -> list[str]:
+        return self._folders.image_folders(self._home)
 
     def _named_in(self, parent: str) -> list[str]:
         """Its folders whose telling words stand in the label file's name."""
@@ -62,3 +74,8 @@ class NamedImages:
             for own in (self._words, words(os.path.basename(folder)))
         )
         return bool(mine and its) and not mine & its and "trainval" not in mine | its
+
+
+def _first_file(places: list[str], names: list[str]) -> str | None:
+    paths = (os.path.join(place, name) for name in names for place in places)
+    return next(map(os.path.normpath, filter(os.path.isfile, paths)), None)

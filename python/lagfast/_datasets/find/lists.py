@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable
 
 from ..._base.files import fault, read_text
+from ..format import Match
 from .candidates import Candidate
 from .descriptions import trainers_roots, without_export_prefix
 from .folders import Folders
@@ -63,6 +64,11 @@ def listed_images(
 
     files, image_of = list(images), {label: image for label, image in images.items() if image}
     format, match = formats.of_rows(os.path.dirname(files[0] if files else path), files)
+    if not files:
+        match, missing = (
+            Match.YES,
+            missing or [one for one in entries if not os.path.isfile(locate(one))],
+        )
     return Candidate(format, path, files, image_of, match, missing=missing, dangling=dangling)
 
 
@@ -114,4 +120,6 @@ def listed_ids(candidate: Candidate, path: str, split: str) -> Candidate:
         if not (file := by_id.get(entry) or by_id.get(stem(os.path.basename(entry)))):
             raise fault(path, line, f"{entry[:80]!r} has no XML file in {candidate.place}")
         files.append(file)
-    return dataclasses.replace(candidate, files=list(dict.fromkeys(files)), split=split)
+    return dataclasses.replace(
+        candidate, files=list(dict.fromkeys(files)), split=split, dangling=[]
+    )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..._base.files import fault
 from ..format import Format, Layout, Match
@@ -26,8 +26,10 @@ class Selection:
     left_out: dict[str, str] = field(default_factory=dict)
     """Places, and why."""
     description: Description | None = None
-    split_in_files: str | None = "all"
-    """Which to take of the splits within the files, if no name chose one. None is the default."""
+    asked: str | None = None
+    """The split that the caller named."""
+    is_by_name: bool = False
+    """Whether the names of files or folders gave the split. If not, those within files must."""
 
 
 def select(
@@ -36,12 +38,9 @@ def select(
     selector = _Selector(folders, formats, format)
     split = None if split is None else names.canonical(split)
     if description := selector.description_at(path):
-        return selector.described(description, split)
-    return (
-        selector.from_folder(path, split)
-        if os.path.isdir(path)
-        else selector.from_file(path, split)
-    )
+        return replace(selector.described(description, split), asked=split, is_by_name=True)
+    choose = selector.from_folder if os.path.isdir(path) else selector.from_file
+    return replace(choose(path, split), asked=split)
 
 
 @dataclass
@@ -96,8 +95,8 @@ class _Selector:
             )
         else:
             one = candidates.one_file(self.folders, self.formats, path, self.format)
-            if one.format.has_splits and not (split and is_named):
-                return Selection([one], split_in_files=split)
+            if one.format.has_splits:
+                return Selection([one], is_by_name=split not in (None, "all") and is_named)
             selection = Selection([one])
         if not is_named:
             raise no_such_split(path, split or "")
@@ -106,7 +105,7 @@ class _Selector:
     def from_folder(self, top: str, asked: str | None) -> Selection:
         paths = self._under(self.folders.label_folders(top))
         _name_splits(paths)
-        found, split = _without_sources(self._in_format(list(paths))), asked
+        found, split = _without_aliases(self._in_format(list(paths))), asked
         if split is None:
             name = os.path.basename(top)
             is_root = bool(names.qualifier(name)) or not names.words(name)
@@ -114,11 +113,9 @@ class _Selector:
 
         chosen = found if split == "all" else self._in_split(top, found, paths, split)
         selection = Selection(_sure(chosen), None if split == "all" else split)
-        if split == "all":
-            selection.split_in_files = asked
-        elif found and not chosen:
-            selection.chosen = [one for one in found if one.format.has_splits and not one.split]
-            selection.split_in_files = split
+        selection.is_by_name = split != "all" and bool(chosen)
+        if split != "all" and found and not chosen:
+            selection.chosen = [one for one in found if one.format.has_splits]
             if not selection.chosen:
                 raise no_such_split(top, split, self._known_splits(found))
         places = {one.place for one in selection.chosen}
@@ -137,7 +134,7 @@ class _Selector:
         roots = self.folders.label_folders(place)
         found = self._under(roots if self.format else lists.trainers_choice(roots))
         rows = [one for one in found if one.is_rows]
-        return _sure(_without_sources(self._in_format(rows or list(found))))
+        return _sure(self._in_format(rows or list(found)))
 
     def _under(self, roots: list[str]) -> Paths:
         paths = {}
@@ -163,8 +160,12 @@ class _Selector:
             known |= {one.split for one in found if one.split}
         for root, listed in map(self._id_lists, usable):
             if listed and is_inside(root, top):
-                return default_split([name for name in listed if "_" not in name] or listed)
-        others = [one.place for one in usable if not one.split]
+                return default_split(listed)
+        has_conversions = any(one.split and not one.format.gives_way for one in usable)
+        unsplit = (
+            one for one in usable if not (one.split or (has_conversions and one.format.gives_way))
+        )
+        others = [one.place for one in unsplit]
         if not known or (len(known) == 1 and others and not known & {*TRAINING}):
             return "all"
         split = default_split(known)
@@ -215,11 +216,14 @@ def _name_splits(paths: Paths) -> None:
             one.split = splits[tuple(path[:depth])].get(name, one.split)
 
 
-def _without_sources(found: list[Candidate]) -> list[Candidate]:
-    """Labels that a trainer can read go before those that they were made from."""
-    kept = [one for one in found if not one.format.gives_way]
-    has_labels = any(one.match is Match.YES and one.sure and one.has_images for one in kept)
-    return kept if has_labels else found
+def _without_aliases(found: list[Candidate]) -> list[Candidate]:
+    """If `train` is a link to `all`, then `all` is no further set of labels."""
+    of_splits = {os.path.realpath(one.place) for one in found if one.split}
+    return [
+        one
+        for one in found
+        if one.split or not (of_splits and os.path.realpath(one.place) in of_splits)
+    ]
 
 
 def _sure(found: list[Candidate]) -> list[Candidate]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable
 
 from ..._base.files import FileContentError
-from .names import SPLITS, words
+from .names import words
 
 TRAINING = ("train", "trainval")
+HELD_OUT = re.compile(r"(mini|e)?val(id\w*|uation|set|data)?|test\w*|dev|holdout")
 
 
 class NoSuchSplit(FileContentError):
@@ -22,8 +24,7 @@ def no_such_split(path: str, split: str, known: Iterable[str] = ()) -> NoSuchSpl
 
 def is_held_out(name: str) -> bool:
     """Whether it says validation or test."""
-    said = {SPLITS.get(word) for word in words(name)}
-    return bool(said & {"val", "test"}) and not said & {*TRAINING}
+    return "train" not in name.lower() and any(map(HELD_OUT.fullmatch, words(name)))
 
 
 def default_split(known: Collection[str]) -> str:

@@ -30,7 +30,8 @@ def recognise(row: str) -> Match:
     if not len(numbers) == fields == 8:
         return Match.NO
     is_in_pixels = "." not in row or max(numbers[:4]) > HIGHEST_SHARE
-    return Match.of(is_in_pixels and all(number.is_integer() for number in numbers[4:]))
+    ends_in_flags = all(number.is_integer() for number in numbers[4:]) and max(numbers[6:]) < 10
+    return Match.of(is_in_pixels and ends_in_flags)
 
 
 def read(candidate: Candidate, request: Request, part: Part) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -33,7 +34,7 @@ def read_pages(
 ) -> None:
     """`parse` takes a file's path and text. It counts what it skips in the part."""
     folder = os.path.dirname(candidate.files[0]) if candidate.files else ""
-    finder, home, shapes = NamedImages(folders, folder), home_of(folder), Shapes()
+    finder, home, shapes = NamedImages(folders, folder), home_of(os.path.realpath(folder)), Shapes()
     with tracked(candidate.files) as files:
         for path in files:
             text = read_text(path, MAX_BYTES_FOR_ONE_IMAGE)
@@ -57,5 +58,7 @@ def read_pages(
 
 def image_of_page(finder: NamedImages, path: str, image_name: str) -> str | None:
     """The file's own name comes first, since tools that rename images often miss the one inside."""
-    by_own_name = finder.path_of(f"{stem(os.path.basename(path))}.jpg")
+    own_name = stem(os.path.basename(path))
+    is_its_own = stem(re.split(r"[/\\]", image_name)[-1]) == own_name
+    by_own_name = finder.path_of(image_name if is_its_own else f"{own_name}.jpg")
     return by_own_name or (finder.path_of(image_name) if image_name else None)

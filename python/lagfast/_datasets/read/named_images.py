@@ -12,7 +12,10 @@ from .part import Part
 
 class ImageAdder:
     def __init__(self, folders: Folders, label_file: str) -> None:
-        self._label_file, self._home = label_file, home_of(os.path.dirname(label_file))
+        self._label_file, self._home = (
+            label_file,
+            home_of(os.path.realpath(os.path.dirname(label_file))),
+        )
         self._finder = NamedImages.of_file(folders, label_file)
 
     def add(

@@ -144,10 +144,10 @@ def _refuse_stray_quotes(path: str, header: Header, rows: list[list[str]], line:
         for column, cell in enumerate(cells):
             if not (breaks := cell.count("\n")):
                 continue
-            _, *middle, _ = cell.split("\n")
-            row_ends = 1 + sum(bool(text.strip()) for text in middle)
-            holds_rows = cell.count(header.delimiter) == row_ends * (len(header.names) - 1)
-            if holds_rows or (column in header.column.values() and header.delimiter in cell):
+            *whole_lines, last = cell.split("\n")[1:]
+            lines = [text.split(header.delimiter) for text in (*whole_lines, last)]
+            lines[-1] += cells[column + 1 :]
+            if any(_is_a_row(own, header) for own in lines):
                 cause = f"a quote opens a cell that runs on to line {line + breaks}"
                 raise fault(
                     path,
@@ -156,3 +156,9 @@ def _refuse_stray_quotes(path: str, header: Header, rows: list[list[str]], line:
                 )
             line += breaks
         line += 1
+
+
+def _is_a_row(cells: list[str], header: Header) -> bool:
+    places = [header.column[role] for role in header.geometry]
+    is_as_wide = max(places) < len(cells) <= 2 * len(header.names)
+    return is_as_wide and all(is_number(cells[place].replace(",", ".")) for place in places)
