@@ -1,4 +1,5 @@
 from collections import Counter
+from contextlib import suppress
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -30,6 +31,16 @@ def gpu(request):
     """The CuPy module, real or emulated, with a usable GPU behind it."""
     with backends.use(request.param) as api:
         yield api.cupy
+
+
+@pytest.fixture
+def links(tmp_path_factory):
+    """Windows makes symbolic links only with a privilege, and wine only pretends to."""
+    link = tmp_path_factory.mktemp("links") / "link"
+    with suppress(OSError):
+        link.symlink_to("nothing")
+    if not link.is_symlink():
+        pytest.skip("needs symbolic links")
 
 
 def pytest_terminal_summary(terminalreporter):

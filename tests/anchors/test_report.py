@@ -1,5 +1,6 @@
 import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -80,7 +81,7 @@ def test_zero_size_boxes_are_counted_and_warned_of_once(engine):
     boxes = aerial_sizes(300)
     with pytest.warns(UserWarning, match="skipped 2 of 302") as caught:
         found = engine.layered_anchors(np.r_[boxes, [[0, 5], [7, -0.0]]], generations=1)
-    assert len(caught) == 1 and "lagfast" not in caught[0].filename.split("/")[-2]
+    assert len(caught) == 1 and Path(caught[0].filename).parent.name in ("anchors", "support")
     assert (found.report.boxes, found.report.skipped) == (300, 2)
     assert found == lagfast.layered_anchors(boxes, generations=1)
 

@@ -124,7 +124,10 @@ def test_a_program_may_end_while_a_daemon_thread_is_in_a_call(call):
 import time
 class SlowToGo:
     def __del__(self, sleep=time.sleep):
-        sleep(0.2)
+        try:
+            sleep(0.2)
+        except OSError:  # on Windows, Python can no longer sleep by now
+            pass
 def work():
     while True:
         lagfast.{call}

@@ -71,7 +71,7 @@ def test_plot_takes_any_name_as_text(run, tmp_path):
         ("--per-layer 4 2 3 --export yolov5 --img-size 640", "same number"),
         ("--classes boat", "no class 'boat'"),
         ("--split val", "no split"),
-        ("--write missing.yaml", "missing.yaml: No such file"),
+        ("--write missing.yaml", "missing.yaml: "),
         ("--plot a.doc", "must end in"),
         ("--export yolov5", "pass --img-size"),
         ("--overlap 0.1", "needs --tile"),

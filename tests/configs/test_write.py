@@ -134,6 +134,7 @@ def test_a_failed_write_loses_nothing(tmp_path, monkeypatch):
     assert (path.read_text(), os.listdir(tmp_path)) == (configs.YAML, ["a.yaml"])
 
 
+@pytest.mark.usefixtures("links")
 def test_links_and_permissions_survive(tmp_path):
     path = put(tmp_path / "a.yaml", configs.YAML)
     path.chmod(0o664)

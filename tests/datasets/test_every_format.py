@@ -1,6 +1,8 @@
 import codecs
+import os
 import tempfile
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -75,7 +77,7 @@ def test_ordinary_variation_reads_like_the_clean_file(tmp_path, format, variatio
 
 @every_format
 def test_odd_paths_and_stray_files_change_nothing(tmp_path, format):
-    root = tmp_path / "données [1] #*?"
+    root = tmp_path / ("données [1] #" if os.name == "nt" else "données [1] #*?")
     file = FORMATS[format](root, SMALL)[0]
     for name in (".DS_Store", "Thumbs.db", f"._{file.name}", f"~${file.name}", f"{file.name}~"):
         put(file.parent / name, b"\x00\x05\x16\xff")
@@ -83,8 +85,9 @@ def test_odd_paths_and_stray_files_change_nothing(tmp_path, format):
     put(file.parent / "README.txt", "About\n2024 release\n")
     put(root / "meta.json", '{"version": 1}')
     put(root / "results.csv", "epoch,loss\n1,0.5\n")
-    (file.parent / f"gone{file.suffix}").symlink_to(root / "nothing")
-    (file.parent / "loop").symlink_to(root)
+    with suppress(OSError):  # Windows may not allow links
+        (file.parent / f"gone{file.suffix}").symlink_to(root / "nothing")
+        (file.parent / "loop").symlink_to(root)
     before = sorted(root.iterdir()), sorted(file.parent.iterdir())
     assert contents(load_labels(root)) == expected(SMALL)
     assert (sorted(root.iterdir()), sorted(file.parent.iterdir())) == before

@@ -118,7 +118,7 @@ def test_a_data_yaml_does_not_borrow_the_working_folders_dataset(tmp_path, monke
     monkeypatch.chdir(tmp_path / "other")
     for mine in (tmp_path / "mine", tmp_path / "other" / "mine"):
         tree(mine, {"data.yaml": "train: images", "labels/a.txt": ROW})
-        with pytest.raises(FileNotFoundError, match="mine/images"):
+        with pytest.raises(FileNotFoundError, match="mine.images"):
             load_labels(mine)
 
 
@@ -257,6 +257,7 @@ def test_the_only_split_of_a_data_yaml(tmp_path, name, is_read):
 
 @pytest.mark.parametrize("format", ["yolo", "dota", "voc", "labelme"])
 @pytest.mark.parametrize("real", [0, 1])
+@pytest.mark.usefixtures("links")
 def test_label_files_that_are_links_to_nothing_stop_the_read(tmp_path, format, real):
     for file in FORMATS[format](tmp_path, SMALL * 5)[real:]:
         file.unlink()
@@ -266,6 +267,7 @@ def test_label_files_that_are_links_to_nothing_stop_the_read(tmp_path, format, r
 
 
 @pytest.mark.parametrize("path", ["", "list.txt"])
+@pytest.mark.usefixtures("links")
 def test_one_lost_label_does_not_make_its_image_a_background(tmp_path, path):
     lost, *_ = writers.yolo(tmp_path, SMALL * 2)
     lost.unlink()
@@ -276,6 +278,7 @@ def test_one_lost_label_does_not_make_its_image_a_background(tmp_path, path):
 
 
 @pytest.mark.parametrize("real", ["all", "whole"])
+@pytest.mark.usefixtures("links")
 def test_a_split_that_links_to_its_sibling(tmp_path, real):
     files = {f"images/{s}/a.png": None for s in (real, "val")}
     tree(tmp_path, files | {f"labels/{real}/a.txt": ROW, "labels/val/a.txt": ROW * 2})
@@ -284,6 +287,7 @@ def test_a_split_that_links_to_its_sibling(tmp_path, real):
     assert [len(load_labels(tmp_path, split=split)) for split in (None, "all")] == [1, 3]
 
 
+@pytest.mark.usefixtures("links")
 def test_other_links_change_nothing(tmp_path):
     files = {f"images/{s}/a.png": None for s in ("train", "val")}
     tree(tmp_path, files | {"labels/train/a.txt": ROW, "labels/val/a.txt": ROW * 2, "logs/a": ""})

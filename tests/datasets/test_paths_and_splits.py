@@ -78,6 +78,7 @@ def test_bad_data_yaml(root, text, error, cause):
         load_labels(put(root / "data.yaml", text))
 
 
+@pytest.mark.usefixtures("links")
 def test_linked_folders(root, tmp_path):
     for name in ("images", "labels"):
         (root / name).rename(tmp_path / f"stored-{name}")

@@ -102,7 +102,7 @@ def test_the_commands_work_from_inside_the_dataset_and_keep_val(run, tmp_path, m
         writers.visdrone(tmp_path / "in" / split, [(3000, 700, [(0, 9, 9, 12, 12)])])
     monkeypatch.chdir(tmp_path / "in")
     for command in json.loads(run("plan", ".", "--split", "train", "--json")[1])["commands"]:
-        assert run(*shlex.split(command)[1:])[0] == 0
+        assert run(*shlex.split(command.replace("\\", "/"))[1:])[0] == 0
     assert (tmp_path / "in-tiles/images/val").is_dir()
 
 

@@ -142,7 +142,7 @@ def trainers_roots(home: str) -> list[str]:
 
 def without_export_prefix(entry: str) -> str:
     """Roboflow and CVAT start their paths with a step that their exports do not have."""
-    return re.sub(r"^(\.\./|data/)", "", entry)
+    return re.sub(r"^(\.\.|data)[/\\]", "", entry)
 
 
 def listed_classes(path: str) -> dict[str, str]:
