@@ -118,7 +118,7 @@ def test_a_data_yaml_does_not_borrow_the_working_folders_dataset(tmp_path, monke
     monkeypatch.chdir(tmp_path / "other")
     for mine in (tmp_path / "mine", tmp_path / "other" / "mine"):
         tree(mine, {"data.yaml": "train: images", "labels/a.txt": ROW})
-        with pytest.raises(FileNotFoundError, match="mine.images"):
+        with pytest.raises(FileNotFoundError, match=r"mine.images"):
             load_labels(mine)
 
 

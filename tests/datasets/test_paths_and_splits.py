@@ -31,6 +31,7 @@ def root(tmp_path):
         ("images/val", "val", 1),
         ("labels/train/night/a.txt", None, 2),
         ("list.txt", None, 2),
+        ("list.txt", "list", 2),
     ],
 )
 def test_yolo_paths(root, path, split, count):
@@ -91,6 +92,12 @@ def test_a_root_gives_its_training_split(tmp_path, format):
     FORMATS[format](tmp_path / "Set2019-train", SMALL[:1])
     FORMATS[format](tmp_path / "valid", SMALL[1:])
     assert [len(load_labels(tmp_path, split=split)) for split in (None, "val")] == [2, 1]
+
+
+@pytest.mark.parametrize("format", ["coco", "csv", "cvat"])
+def test_a_file_may_be_asked_for_the_split_that_it_is_named_for(tmp_path, format):
+    [file] = FORMATS[format](tmp_path, SMALL)
+    assert len(load_labels(file.rename(file.with_stem("set_val")), split="val")) == 3
 
 
 def test_voc_id_lists(tmp_path):

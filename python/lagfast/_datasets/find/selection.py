@@ -100,7 +100,7 @@ class _Selector:
             selection = Selection([one])
         if not is_named:
             raise no_such_split(path, split or "")
-        return selection
+        return replace(selection, is_by_name=True)
 
     def from_folder(self, top: str, asked: str | None) -> Selection:
         paths = self._under(self.folders.label_folders(top))

@@ -55,7 +55,7 @@ def _may_be_degrees(values: Numbers, file: Numbers) -> bool:
     counts = np.unique(file, return_counts=True)[1]
     if not repeats and (counts * (counts - 1) / 2).sum() > 10 * values.max():
         return False  # among so many pairs in one frame, some angles would be equal
-    is_counted_up = values.min() >= 1 and 2 * len(np.unique(values)) > values.max()
+    is_counted_up = values.min() >= 1 and 0 < np.ptp(values) < 2 * len(np.unique(values))
     if not repeats and is_counted_up and (values.max() + 1) % 90 > 1:
         return False  # so many angles would end at a right angle
     is_low = values.max() < FEW_TRACKS and (values.min() >= 1 or values.max() < 10)
