@@ -19,7 +19,7 @@ from ._inference.to_image import to_image
 from ._info import info
 from ._training_set.plan import Option, Plan, plan
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Anchors",

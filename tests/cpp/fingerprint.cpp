@@ -23,7 +23,8 @@ std::vector<float> random_rows(size_t count, const std::vector<float>& limits, u
   std::mt19937 random(seed);
   std::vector<float> rows;
   while (rows.size() < count * limits.size()) {
-    rows.push_back(static_cast<float>(random() % 65536) / 65536 * limits[rows.size() % limits.size()]);
+    rows.push_back(static_cast<float>(random() % 65536) / 65536 *
+                   limits[rows.size() % limits.size()]);
   }
   return rows;
 }

@@ -13,7 +13,8 @@ bool suits_the_grid(float side, float decades) {
   std::vector<Box<float>> boxes(2600);
   for (Box<float>& box : boxes) {
     const float x = share() * side, y = share() * side;
-    const float w = 4 * std::pow(10.0f, decades * share()), h = 4 * std::pow(10.0f, decades * share());
+    const float w = 4 * std::pow(10.0f, decades * share()),
+                h = 4 * std::pow(10.0f, decades * share());
     box = {x - w, y - h, x + w, y + h};
   }
   const auto count = static_cast<uint32_t>(boxes.size());
