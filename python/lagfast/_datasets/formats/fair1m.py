@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from xml.etree.ElementTree import Element
 
 from ..find.candidates import Candidate
 from ..format import Format, Layout, Match
@@ -22,16 +23,16 @@ def read(candidate: Candidate, request: Request, part: Part) -> None:
 
 
 def _parse(path: str, text: str, part: Part) -> Page:
-    root, objects = xml_files.parse(path, text), []
-    for index, element in enumerate(root.iter("object")):
-        try:
-            if (unit := text_in(element, "coordinate")).lower() not in ("", "pixel"):
-                raise ValueError(f"<coordinate> must be pixel, not {unit[:40]!r}")
-            points = [xml_files.point(point.text) for point in element.iter("point")]
-            objects.append((text_in(element, "possibleresult/name"), shapes.polygon(points)))
-        except ValueError as error:
-            raise xml_files.fault_at(path, text, "object", index, error) from None
+    root = xml_files.parse(path, text)
+    objects = xml_files.read_each(path, text, root, "object", _object)
     return Page(objects, xml_files.size_element(path, text, root), text_in(root, "source/filename"))
+
+
+def _object(element: Element) -> tuple[str, shapes.Shape]:
+    if (unit := text_in(element, "coordinate")).lower() not in ("", "pixel"):
+        raise ValueError(f"<coordinate> must be pixel, not {unit[:40]!r}")
+    points = [xml_files.point(point.text) for point in element.iter("point")]
+    return text_in(element, "possibleresult/name"), shapes.polygon(points)
 
 
 FORMAT = Format("fair1m", Layout.DOCUMENT_FOR_EACH_IMAGE, ("xml",), recognise, read, gives_way=True)

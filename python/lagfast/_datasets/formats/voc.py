@@ -32,15 +32,12 @@ def read(candidate: Candidate, request: Request, part: Part) -> None:
 
 
 def _parse(path: str, text: str, part: Part) -> Page:
-    root, objects = xml_files.parse(path, text), []
-    for index, element in enumerate(root.iter("object")):
-        try:
-            own = _shapes(element)
-        except ValueError as error:
-            raise xml_files.fault_at(path, text, "object", index, error) from None
-        part.skipped[PLACEHOLDER] += not own
-        name = text_in(element, "name")
-        objects += [(name, shape) for shape in own]
+    root = xml_files.parse(path, text)
+    found = xml_files.read_each(
+        path, text, root, "object", lambda one: (text_in(one, "name"), _shapes(one))
+    )
+    part.skipped[PLACEHOLDER] += sum(not own for _, own in found)
+    objects = [(name, shape) for name, own in found for shape in own]
     return Page(objects, xml_files.size_element(path, text, root), text_in(root, "filename"))
 
 

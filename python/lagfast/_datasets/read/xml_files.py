@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Callable
+from typing import TypeVar
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -11,6 +13,8 @@ from ..._base.files import FileContentError, fault
 from .part import BAD_IMAGE_SIZE, is_image_side
 
 CAPITAL_IN_A_TAG = re.compile(r"<[a-z0-9_.-]*[A-Z]")
+
+Item = TypeVar("Item")
 
 
 def parse(path: str, text: str) -> Element:
@@ -34,6 +38,19 @@ def fault_at(path: str, text: str, tag: str, index: int, message: object) -> Fil
     starts = [found.start() for found in tags if found[1]]
     line = text.count("\n", 0, starts[index]) + 1 if index < len(starts) else None
     return fault(path, line, str(message))
+
+
+def read_each(
+    path: str, text: str, root: Element, tag: str, read: Callable[[Element], Item]
+) -> list[Item]:
+    """`read` for each element of this tag. Its errors get that element's line."""
+    items = []
+    for element in root.iter(tag):
+        try:
+            items.append(read(element))
+        except ValueError as error:
+            raise fault_at(path, text, tag, len(items), error) from None
+    return items
 
 
 def text_in(element: Element, tag: str) -> str:
