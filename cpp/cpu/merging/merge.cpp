@@ -123,6 +123,7 @@ std::vector<double> merged(const Tiles& tiles, double threshold, bool agnostic) 
     groups.for_each_member(leader, [&](uint32_t i) {
       if (is_trusted[i]) members.push_back(i);
     });
+    if (members.empty()) members.push_back(leader);  // if areas overflowed, each may be a stub
     write_box(all, members, tiles.format, row);
     row[columns - 2] = all.score(leader);
     row[columns - 1] = all.label(leader);
