@@ -21,7 +21,8 @@ build() {
   cmake --build "$work/$1" --parallel "$(nproc)" >"$work/log" || { cat "$work/log" && false; }
 }
 
-in_wine() { wine "$@" </dev/null | tr -d '\r'; }
+# Under wine, Python starts only if its output goes to a pipe.
+in_wine() { wine "$@" </dev/null 2>&1 | tr -d '\r'; }
 
 echo "== The C++ library and its tests"
 build linux -DLAGFAST_PYTHON=OFF -DLAGFAST_CPP_TESTS=ON
