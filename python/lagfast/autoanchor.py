@@ -28,11 +28,11 @@ from ._base import checks
 from ._base.anchor_layers import Layer
 from ._base.arrays import to_host
 from ._base.devices import CPU
+from ._base.grouping import rows_by_key
 from ._base.resizing import checked_input_size, image_scales
 from ._base.text import pairs
 from ._base.tiles import Whole
 from ._configs.exports import as_written, export
-from ._datasets.labels import rows_by_key
 from ._datasets.load import load_labels
 
 __all__ = ["check_anchor_order", "check_anchors", "kmean_anchors"]

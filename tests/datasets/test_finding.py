@@ -208,7 +208,7 @@ EXPORTS = {
         "train/a.png": None,
     },
     "LabelMe, converted": {
-        "a.json": writers.labelme_text(9, 9, [{"points": [[0, 0], [5, 0], [0, 5]]}]),
+        "a.json": writers.labelme_text(20, 20, [{"points": [[9, 9], [11, 9], [9, 11]]}]),
         "yolo/classes.txt": "ship",
         "yolo/images/a.png": None,
         "yolo/labels/a.txt": ROW,

@@ -188,6 +188,29 @@ def test_a_tools_own_files_give_way_unless_they_are_asked_for(tmp_path):
         load_labels(tmp_path)
 
 
+SOURCES = [writers.labelme, writers.cvat, writers.ndjson, writers.fair1m, writers.xview]
+BATCH = [(400, 200, [(0, 10, 20, 60, 40), (1, 200 + i, 100, 30, 50)]) for i in range(4)]
+
+
+@pytest.mark.parametrize("write", SOURCES)
+def test_another_batch_with_the_same_file_names_is_not_a_conversion(tmp_path, write):
+    write(tmp_path / "monday", BATCH)
+    writers.coco(tmp_path / "friday", [(400, 200, [(0, 100, 20, 60, 40)])] * 4)
+    with pytest.raises(FileContentError, match=f"not copies.*format='{write.__name__}'"):
+        load_labels(tmp_path)
+
+
+@pytest.mark.parametrize("write", SOURCES)
+def test_a_conversion_may_resize_the_images_and_drop_a_class(tmp_path, write):
+    write(tmp_path / "source", BATCH)
+    writers.coco(
+        tmp_path / "halved", [(200, 100, [(1, 100 + i // 2, 50, 15, 25)]) for i in range(4)]
+    )
+    labels = load_labels(tmp_path)
+    assert labels.wh.tolist() == [[15, 25]] * 4
+    assert list(labels.left_out.values()) == [f"{write.__name__}, converted"]
+
+
 @pytest.mark.parametrize(
     ("write", "given", "cause"),
     [

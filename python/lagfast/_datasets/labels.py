@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.arrays import Array
+from .._base.grouping import rows_by_key
 from .._base.resizing import DEFAULT_RESIZE, checked_input_size, image_scales
 from .._base.text import printable
 from .._base.tiles import DEFAULT_OVERLAP, Whole
@@ -23,14 +24,6 @@ from .tile_set import MIN_VISIBLE, Objects, Recipe, TileSet
 OTHER_CLASSES = "other class"
 MOST_PLACES_SHOWN = 4
 DESCRIPTIVE = ("class_names", "skipped", "format", "split", "read", "left_out")
-
-
-def rows_by_key(keys: NDArray[np.integer]) -> list[Whole]:
-    """The rows that hold each key, by ascending key. No key is negative."""
-    narrow = keys.astype(np.min_scalar_type(keys.max(initial=0)))  # which sorts in linear time
-    order = np.argsort(narrow, kind="stable")
-    ranked = narrow.take(order)
-    return np.split(order, np.flatnonzero(ranked[1:] != ranked[:-1]) + 1)
 
 
 def skipped_text(skipped: dict[str, int]) -> str:

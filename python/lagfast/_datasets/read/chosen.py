@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
-import os
-
-import numpy as np
 
 from ..._base.files import FileContentError, fault
 from ..find.candidates import Candidate
-from ..find.names import stem
 from ..find.selection import Selection
 from ..find.splits import TRAINING, choose_split, is_held_out, no_such_split
 from ..format import Match
 from . import plausibility
+from .conversions import Conversions
 from .part import Part
 from .request import Request
 
@@ -24,18 +21,17 @@ def read_all(selection: Selection, request: Request, advice: str) -> dict[Candid
         one: _read(one, request, advice) for one in selection.chosen if not one.format.gives_way
     }
     sources = [one for one in selection.chosen if one.format.gives_way]
-    converted = set().union(*map(_image_stems, parts.values())) if sources else set()
+    conversions = Conversions(parts.values() if sources else ())
     places = {one.place for one in parts}
     for one in sources:
         try:
             part = _read(one, request, advice)
         except FileContentError:
-            if not converted:
+            if not conversions:
                 raise
             reason = "cannot be read"
         else:
-            own = set().union(*map(_image_stems, (part, *part.splits.values())))
-            if not converted or 2 * len(own & converted) < len(own):
+            if not (conversions and conversions.come_from(part)):
                 parts[one] = part
                 continue
             reason = "converted"
@@ -43,11 +39,6 @@ def read_all(selection: Selection, request: Request, advice: str) -> dict[Candid
         place = f"the {one.format.name} files in {one.place}" if is_shared else one.place
         selection.left_out[place] = f"{one.format.name}, {reason}"
     return parts
-
-
-def _image_stems(part: Part) -> set[str]:
-    images = np.flatnonzero(np.bincount(part.columns.image)).tolist()
-    return {stem(os.path.basename(part.files[image])) for image in images}
 
 
 def _read(candidate: Candidate, request: Request, advice: str) -> Part:
