@@ -88,46 +88,79 @@ static void keep_quad(QuadContest& contest, const Quad& quad, const Outline& own
   });
 }
 
-// Each step goes over the whole block, and fetches what the next one reads. So cache misses
-// overlap.
+template <class T>
+LAGFAST_FORMULA void prefetch_whole(const T* item) {
+  for (size_t at = 0; at < sizeof(T); at += 64) prefetch(item, at);
+  if constexpr (alignof(T) < 64) prefetch(item, sizeof(T) - 1);
+}
+
+struct QuadBlock {
+  const Quad* quads;
+  const int32_t* labels;
+  float share;  // as in `suspects`
+  Outline outlines[kQuadsInABlock];
+  uint32_t cells[kQuadsInABlock];
+};
+
+// Of the open quads, those that nothing in the grid suppresses. All go down their chains together,
+// and each step fetches what the next one reads. So cache misses overlap.
+static uint32_t survivors_of_grid(QuadContest& contest, const QuadBlock& block, uint32_t open) {
+  RotatedGrid& grid = contest.grid;
+  uint32_t buckets[kQuadsInABlock], lanes[kQuadsInABlock], survivors = 0;
+  memcpy(buckets, block.cells, sizeof(buckets));
+  while (open) {
+    for (uint32_t left = open; left; left &= left - 1) {
+      const int i = lowest_lane(left);
+      const TurnedBucket& bucket = grid.buckets[buckets[i]];
+      lanes[i] = suspects(bucket, block.outlines[i], block.labels[i], block.share);
+      // The first two, with no branch: few quads have more.
+      for (uint32_t n = 0, rest = lanes[i]; n < 2; ++n, rest &= rest - 1) {
+        prefetch_whole(contest.kept + bucket.member[lowest_lane(rest | 1 << (kFanOut - 1))]);
+      }
+    }
+    for (uint32_t left = open; left; left &= left - 1, --grid.budget) {
+      const int i = lowest_lane(left);
+      const bool falls = falls_to(contest.kept, grid.buckets[buckets[i]], lanes[i], block.quads[i],
+                                  contest.rule.cutoff);
+      if (!falls && (buckets[i] = grid.links[buckets[i]].next)) {
+        prefetch_whole(grid.buckets + buckets[i]);
+        continue;
+      }
+      open &= ~(1u << i);
+      survivors |= uint32_t{!falls} << i;
+    }
+  }
+  return survivors;
+}
+
 static int64_t keep_quads(QuadContest& contest, const Quad* quads, const int32_t* labels,
                           int count) {
   RotatedGrid& grid = contest.grid;
   while (grid.used < static_cast<uint32_t>(grid.x.cells * grid.y.cells)) open_bucket(grid);
   const double cutoff = contest.rule.cutoff;
-  const auto share = static_cast<float>(0.999 * cutoff / (1 + cutoff));
-
-  Outline outlines[kQuadsInABlock];
-  uint32_t cells[kQuadsInABlock], lanes[kQuadsInABlock];
+  QuadBlock block{quads, labels, static_cast<float>(0.999 * cutoff / (1 + cutoff)), {}, {}};
   for (int i = 0; i < count; ++i) {
-    cells[i] = cell_of(bounds_of(quads[i]), grid.x, grid.y);
-    for (size_t at = 0; at < sizeof(TurnedBucket); at += 64) prefetch(grid.buckets + cells[i], at);
-    outlines[i] = outline_of(quads[i], grid);
-    if (!(outlines[i].farthest < kFarthestInFloats)) return -1;
-  }
-  for (int i = 0; i < count; ++i) {
-    const TurnedBucket& bucket = grid.buckets[cells[i]];
-    lanes[i] = suspects(bucket, outlines[i], labels[i], share);
-    prefetch(contest.kept + bucket.member[lowest_lane(lanes[i] | 1 << (kFanOut - 1))], 0);
-  }
-  uint32_t open = 0;
-  for (int i = 0; i < count; ++i) {
-    open |= uint32_t{!falls_to(contest.kept, grid.buckets[cells[i]], lanes[i], quads[i], cutoff)}
-            << i;
+    block.cells[i] = cell_of(bounds_of(quads[i]), grid.x, grid.y);
+    prefetch_whole(grid.buckets + block.cells[i]);
+    prefetch(grid.links + block.cells[i], 0);
+    block.outlines[i] = outline_of(quads[i], grid);
+    if (!(block.outlines[i].farthest < kFarthestInFloats)) return -1;
   }
 
+  // Only the block's own kept quads are then left to test.
+  uint32_t open = survivors_of_grid(contest, block, ~0u >> (kQuadsInABlock - count));
+  const uint32_t first_own = contest.kept_count;
   int64_t survivors = 0;
   for (; open && contest.kept_count < contest.limit; open &= open - 1) {
     const int i = lowest_lane(open);
-    uint32_t tested = lanes[i];  // of the first bucket
-    const bool falls = any_bucket(grid, cells[i], [&](const TurnedBucket& bucket) {
-      const uint32_t untested = suspects(bucket, outlines[i], labels[i], share) & ~tested;
-      tested = 0;
-      return falls_to(contest.kept, bucket, untested, quads[i], cutoff);
+    const bool falls = any_bucket(grid, block.cells[i], [&](const TurnedBucket& bucket) {
+      const uint32_t own = lanes_where([&](int lane) { return bucket.member[lane] >= first_own; });
+      const uint32_t lanes = own & suspects(bucket, block.outlines[i], labels[i], block.share);
+      return falls_to(contest.kept, bucket, lanes, quads[i], cutoff);
     });
     if (falls) continue;
     survivors |= int64_t{1} << i;
-    keep_quad(contest, quads[i], outlines[i], labels[i]);
+    keep_quad(contest, quads[i], block.outlines[i], labels[i]);
   }
   return grid.budget < 0 ? -1 : survivors;
 }
