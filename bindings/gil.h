@@ -53,12 +53,29 @@ auto with_lock(const Step& step) {
   return parked_at_exit(step);
 }
 
+inline void check_signals() {
+  with_lock([] { return PyErr_CheckSignals() == 0 ? 0 : throw pybind11::error_already_set(); });
+}
+
+// On Windows, Python ends that daemon thread with no unwinding, and frees its stack while the pool
+// may still use it. So there only the main thread, which alone gets signals, asks in mid-op.
+inline bool may_check_signals() {
+#ifdef _WIN32
+  static unsigned long main_thread = 0;  // guarded by Python's lock
+  if (!main_thread) {
+    const auto thread = pybind11::module_::import("threading").attr("main_thread")();
+    main_thread = thread.attr("ident").cast<unsigned long>();
+  }
+  return PyThread_get_thread_ident() == main_thread;
+#else
+  return true;
+#endif
+}
+
 // Runs an op without the lock, and lets Ctrl-C stop it.
 template <class Op>
 auto run(const Op& op) {
-  const InterruptScope interruptible([] {
-    with_lock([] { return PyErr_CheckSignals() == 0 ? 0 : throw pybind11::error_already_set(); });
-  });
+  const InterruptScope interruptible(may_check_signals() ? check_signals : +[] {});
   struct Released {
     Released() { release_lock(); }
     ~Released() { take_lock(); }

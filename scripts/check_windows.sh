@@ -49,7 +49,8 @@ cp "$work/module/bindings/_core.pyd" "$work/site/lagfast"
 echo "== The same bits, from Python"
 python scripts/fingerprint.py >"$work/linux.txt"
 # wine's own C runtime lacks functions that NumPy needs.
-export PYTHONPATH=Z:$work/site WINEDLLOVERRIDES=ucrtbase=n,b
+# Without wine's desktop and debugger, a crash fails its test and does not wait in a dialog.
+export PYTHONPATH=Z:$work/site WINEDLLOVERRIDES="ucrtbase=n,b;explorer.exe,winedbg.exe=d"
 in_wine "$work/env/python.exe" scripts/fingerprint.py | tee "$work/windows.txt"
 diff "$work/linux.txt" "$work/windows.txt"
 

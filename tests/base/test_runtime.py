@@ -113,6 +113,7 @@ except KeyboardInterrupt:
     "call",
     [
         "layered_anchors(boxes, generations=10**9)",
+        "fitness(boxes, np.ones((100_000, 9, 2)))",
         "nms(np.c_[boxes, boxes + 9][:999], boxes[:999, 0], 0.5)",
         "non_max_suppression(np.ones((9, 99, 6)))",
     ],
@@ -123,18 +124,18 @@ def test_a_program_may_end_while_a_daemon_thread_is_in_a_call(call):
         + f"""
 import time
 class SlowToGo:
-    def __del__(self, sleep=time.sleep):
-        try:
-            sleep(0.2)
-        except OSError:  # on Windows, Python can no longer sleep by now
+    def __del__(self, now=time.monotonic):
+        end = now() + 0.3
+        while now() < end:  # on Windows, Python can no longer sleep by now
             pass
 def work():
     while True:
         lagfast.{call}
-for _ in range(3):
+for _ in range(8):
     threading.Thread(target=work, daemon=True).start()
+    time.sleep(0.02)
 sys.modules["lingering"] = SlowToGo()
-time.sleep(0.1)
+time.sleep(0.2)
 """
     )
     assert (result.returncode, result.stderr) == (0, "")
