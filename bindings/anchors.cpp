@@ -9,6 +9,7 @@
 #include "arrays.h"
 #include "ops/score.h"
 #include "search/coverage.h"
+#include "search/grid_match.h"
 #include "search/ratio_kmeans.h"
 #include "search/search.h"
 
@@ -83,6 +84,15 @@ Layers as_pairs(const std::vector<std::vector<Size>>& layers) {
   return pairs;
 }
 
+std::vector<std::vector<Size>> as_sizes(const Layers& pairs) {
+  std::vector<std::vector<Size>> layers;
+  for (const auto& layer : pairs) {
+    layers.emplace_back();
+    for (const auto& [w, h] : layer) layers.back().push_back({w, h});
+  }
+  return layers;
+}
+
 Layers py_search(py::handle array, const std::vector<double>& diagonals,
                  const std::vector<int>& counts, const std::string& metric, float threshold,
                  float least_side, float least_area, int64_t generations, uint64_t seed) {
@@ -100,11 +110,7 @@ Layers py_cover(const std::vector<std::tuple<py::object, int64_t, int64_t>>& quo
   for (const auto& [array, owed, wanted] : quotas) {
     classes.push_back({sizes_of(array), {owed, wanted}});
   }
-  std::vector<std::vector<Size>> layers;
-  for (const auto& layer : pairs) {
-    layers.emplace_back();
-    for (const auto& [w, h] : layer) layers.back().push_back({w, h});
-  }
+  const auto layers = as_sizes(pairs);
   const CoverageRules rules{owed_in_all, threshold, least_area, afresh};
   return as_pairs(run([&] { return cover(classes, layers, rules); }));
 }
@@ -134,6 +140,16 @@ py::tuple py_tally(py::handle array, const std::vector<double>& diagonals, const
   return py::make_tuple(by_size, by_layer);
 }
 
+py::tuple py_match_on_grids(py::handle array, const Layers& pairs,
+                            const std::vector<float>& strides, float threshold) {
+  const SizeList boxes = sizes_of(array);
+  const auto anchors = as_sizes(pairs);
+  std::vector<AnchorGrid> layers;
+  for (size_t j = 0; j < strides.size(); ++j) layers.push_back({anchors[j], strides[j]});
+  const GridMatch match = run([&] { return match_on_grids(boxes, layers, threshold); });
+  return py::make_tuple(match.all, match.by_size, match.by_layer);
+}
+
 }  // namespace
 
 void bind_anchors(py::module_& module) {
@@ -145,6 +161,7 @@ void bind_anchors(py::module_& module) {
   module.def("search", py_search);
   module.def("cover", py_cover);
   module.def("tally", py_tally);
+  module.def("match_on_grids", py_match_on_grids);
 }
 
 }  // namespace lagfast::bindings

@@ -34,6 +34,7 @@ if(LAGFAST_PYTHON)
   add_library(lagfast_search OBJECT
     search/coverage.cpp
     search/gene_pool.cpp
+    search/grid_match.cpp
     search/layer_cells.cpp
     search/ratio_kmeans.cpp
     search/search.cpp

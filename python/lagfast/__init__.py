@@ -8,6 +8,7 @@ from ._anchors.search import evaluate, kmeans_anchors, layered_anchors
 from ._anchors.settings import Settings
 from ._base.files import FileContentError
 from ._base.tiles import tile_windows
+from ._compare import Comparison, compare_anchors
 from ._datasets.labels import Labels
 from ._datasets.load import load_labels
 from ._inference.box_ops import batched_nms, box_iou, nms
@@ -23,6 +24,7 @@ __version__ = "0.3.0"
 
 __all__ = [
     "Anchors",
+    "Comparison",
     "Decoder",
     "FileContentError",
     "Labels",
@@ -34,6 +36,7 @@ __all__ = [
     "SizeReport",
     "batched_nms",
     "box_iou",
+    "compare_anchors",
     "decode",
     "detect",
     "detect_by_tiles",

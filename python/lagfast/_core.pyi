@@ -70,6 +70,9 @@ def cover(
 def tally(
     boxes: _Array, diagonals: Sequence[float], layers: _Layers, metric: str, threshold: float, /
 ) -> tuple[list[tuple[int, int, int, float, float]], list[tuple[float, int, list[int]]]]: ...
+def match_on_grids(
+    boxes: _Array, layers: _Layers, strides: Sequence[int], threshold: float, /
+) -> tuple[float, list[float], list[float]]: ...
 def box_iou(
     rows: _Array, columns: _Array, fmt: str, is_double: bool, shape: Sequence[int], /
 ) -> _Array: ...

@@ -6,6 +6,7 @@ from ._core import census as census
 from ._core import count_within as count_within
 from ._core import cover as cover
 from ._core import fitness as fitness
+from ._core import match_on_grids as match_on_grids
 from ._core import nms as nms
 from ._core import ratio_kmeans as ratio_kmeans
 from ._core import search as search

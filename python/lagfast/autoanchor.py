@@ -15,29 +15,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._anchors import defaults
-from ._anchors.auto import with_chosen_b
+from ._anchors.coverage import Layers
 from ._anchors.kernels import MAX_ANCHORS
-from ._anchors.proposal import propose, search
+from ._anchors.pipeline import Current, Pipeline
+from ._anchors.proposal import TRAINERS_KMEANS, search
 from ._anchors.report import Report, measure
+from ._anchors.result import Anchors
 from ._anchors.search import MAX_GENERATIONS, METHODS
 from ._anchors.settings import Settings, checked_settings
 from ._anchors.sizes import Sizes, box_sizes
 from ._anchors.trainer_model import ModelAnchors
-from ._anchors.verdict import decide, why_they_serve
 from ._base import checks
-from ._base.anchor_layers import Layer
 from ._base.arrays import to_host
 from ._base.devices import CPU
 from ._base.grouping import rows_by_key
 from ._base.resizing import checked_input_size, image_scales
 from ._base.text import pairs
 from ._base.tiles import Whole
-from ._configs.exports import as_written, export
+from ._configs.exports import as_written
 from ._datasets.load import load_labels
 
 __all__ = ["check_anchor_order", "check_anchors", "kmean_anchors"]
 
-_SMALLEST_SIDE = 2.0
 _TINY_SIDE = 3.0
 _STOCK_GENERATIONS = 1000
 
@@ -72,37 +71,37 @@ def check_anchors(
     held = ModelAnchors.of(model)
     settings = checked_settings(imgsz, b, held.strides, held.count, "ratio", _threshold(thr))
     sizes = _training_sizes(dataset, settings.input_size)
-    settings = with_chosen_b(settings, sizes)
 
-    before = None if held.has_placeholders else measure(sizes, list(held.pixels()), settings)
-    _log(f"current anchors: {_scores(before) if before else 'placeholders'}")
-    if before and not force and (reason := why_they_serve(before)):
+    def as_held(fine_to_coarse: Layers) -> Layers:
+        stored = held.as_stored(np.array(settings.in_stride_order(fine_to_coarse)))
+        return as_written("yolov5", [stored[j] for j in settings.fine_to_coarse])
+
+    layers = None if held.has_placeholders else list(held.pixels())
+    pipeline = Pipeline(
+        sizes,
+        settings,
+        Current("the model's", layers, settings.strides),
+        TRAINERS_KMEANS if method == "kmeans" else method,
+        as_held=as_held,
+        all_new=force,
+    )
+    _log(f"current anchors: {_scores(pipeline.before) if pipeline.before else 'placeholders'}")
+    if not force and (reason := pipeline.why_they_serve):
         _log(f"kept them. {reason} force=True installs new ones anyway")
         return
 
     _note_tiny_boxes(sizes)
-
-    def as_held(fine_to_coarse: Sequence[Layer]) -> list[Layer]:
-        stored = held.as_stored(np.array(settings.in_stride_order(fine_to_coarse)))
-        return [stored[j] for j in settings.fine_to_coarse]
-
-    if method == "lag":
-        found = propose(method, sizes, settings, current=before, as_held=as_held, all_new=force)
-    else:
-        found = as_held(_classic(sizes, settings))
-    found = as_written("yolov5", found)
-    layers = settings.in_stride_order(found)
-    after = measure(sizes, layers, settings)
-    chosen = f" (b={settings.b:.3g})" if method == "lag" else ""
-    _log(f"new {method} anchors{chosen}: {_scores(after)}")
-    verdict = decide(before, after)
-    if not (force or verdict.change):
-        _log(f"kept the current ones. {' '.join(verdict.reasons)} force=True installs these anyway")
+    chosen = f" (b={pipeline.settings.b:.3g})" if method == "lag" else ""
+    _log(f"new {method} anchors{chosen}: {_scores(pipeline.after)}")
+    change, reasons = pipeline.decide()
+    if not (force or change):
+        _log(f"kept the current ones. {' '.join(reasons)} force=True installs these anyway")
         return
 
-    text = export("yolov5", found, sorted(settings.strides))
+    found = Anchors(pipeline.after)
+    text = found.export("yolov5")
     _log(f"installing them. To keep them, paste this into the model's yaml:\n{text.rstrip()}")
-    held.set_pixels(np.array(layers))
+    held.set_pixels(np.array(found))
 
 
 def kmean_anchors(
@@ -128,9 +127,8 @@ def kmean_anchors(
     settings = Settings(checked_input_size(img_size), 1, (8,), (n,), "ratio", _threshold(thr))
     sizes = _training_sizes(path if dataset is None else dataset, settings.input_size)
     _note_tiny_boxes(sizes)
-    [anchors] = _classic(
-        sizes, settings, math.ceil(gen * defaults.GENERATIONS / _STOCK_GENERATIONS)
-    )
+    generations = math.ceil(gen * defaults.GENERATIONS / _STOCK_GENERATIONS)
+    [anchors] = search(TRAINERS_KMEANS, sizes, settings, generations)
     if verbose:
         report = measure(sizes, [anchors], settings)
         _log(f"{_scores(report)}, fitness {report.fitness:.4f}: {pairs(anchors, digits=4)}")
@@ -192,16 +190,6 @@ def _by_class(column: NDArray[Any]) -> dict[str, Whole]:
     if numbers.min() < 0:
         raise ValueError("dataset.labels must have class numbers from 0 in their first column")
     return {str(numbers[rows[0]]): rows for rows in rows_by_key(numbers)}
-
-
-def _classic(
-    sizes: Sizes, settings: Settings, generations: int = defaults.GENERATIONS
-) -> list[Layer]:
-    large_enough = np.maximum(sizes.wh[:, 0], sizes.wh[:, 1]) >= _SMALLEST_SIDE
-    kept = box_sizes(CPU, sizes.wh.compress(large_enough, axis=0))
-    if not kept.with_area:
-        raise ValueError(f"no box has a side of {_SMALLEST_SIDE:g} pixels or more at this size")
-    return search("kmeans", kept, settings, generations, least_side=_SMALLEST_SIDE)
 
 
 def _note_tiny_boxes(sizes: Sizes) -> None:

@@ -48,7 +48,8 @@ def test_export_prints_only_the_text_to_paste(run):
 def test_write_takes_its_levels_from_the_config_and_check_agrees(run, tmp_path):
     path = put(tmp_path / "a.cfg", configs.darknet([(64, "5,6,7,8"), (32, "0,1,2,3,4")]))
     before = json.loads(run("check", SAMPLE, "--anchors", path, "--json")[1])
-    written = json.loads(run("anchors", SAMPLE, "--write", path, "--compare", path, "--json")[1])
+    flags = "--write", path, "--compare", path, "--force", "--json"
+    written = json.loads(run("anchors", SAMPLE, *flags)[1])
     after = json.loads(run("check", SAMPLE, "--anchors", path, "--json")[1])
     assert (written["settings"]["strides"], written["settings"]["per_layer"]) == ([32, 64], [5, 4])
     assert written["compared"]["sizes"] == before["report"]["sizes"]

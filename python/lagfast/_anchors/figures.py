@@ -14,6 +14,7 @@ class SizeReport:
     anchors_per_target: float | None
     mean_iou: float | None
     fitness: float | None
+    matched: float | None
 
 
 @dataclass(frozen=True)
@@ -28,5 +29,4 @@ class LayerReport:
     wins: tuple[int, ...]
     """For each anchor, how many of the layer's boxes it fits best."""
     trains_on: float
-    """The share of all boxes that a trainer would give to this layer. By ratio, those that match
-    any of its anchors; by IoU, those whose best anchor is here."""
+    """The share of all boxes that the trainer would give to this layer as full positives."""

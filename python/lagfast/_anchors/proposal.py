@@ -8,13 +8,18 @@ import numpy as np
 
 from .. import _core
 from .._base.anchor_layers import Layer, areas_ascend, dealt_by_area
-from .._configs.trainers import stock_anchors
+from .._configs.trainers import BY_RATIO, usual_stock
 from . import defaults
 from .coverage import Layers, Quotas
+from .grid_coverage import with_no_class_lost
+from .ratio_verdict import lack_only_an_anchor
 from .report import Report
 from .settings import Settings
-from .sizes import Sizes
-from .verdict import lack_only_an_anchor
+from .sizes import Sizes, box_sizes
+
+TRAINERS_KMEANS = "trainer's kmeans"
+"""The method of the trainers' own function, which leaves out the smallest boxes."""
+SMALLEST_SIDE = 2.0
 
 
 def search(
@@ -23,10 +28,12 @@ def search(
     settings: Settings,
     generations: int = defaults.GENERATIONS,
     seed: int = defaults.SEED,
-    least_side: float = _core.MIN_SIDE,
 ) -> list[Layer]:
     """The fittest anchors, fine to coarse."""
     counts = [settings.per_layer[j] for j in settings.fine_to_coarse]
+    least_side = _core.MIN_SIDE
+    if method == TRAINERS_KMEANS:
+        sizes, least_side = _without_specks(sizes), SMALLEST_SIDE
     if method == "lag":
         diagonals, groups, least_area = settings.diagonals, counts, settings.min_side**2
     else:
@@ -67,8 +74,27 @@ def propose(
     if not (method == "lag" and settings.is_auto and generations):
         return as_held(found)
 
-    stock = stock_anchors(settings.strides) or stock_anchors(defaults.STRIDES)
-    assert stock
+    if current and settings.rule is not BY_RATIO:
+        # The moves keep recall, which is not what this trainer's current anchors are owed.
+        layers = _covering(found, sizes, settings, None, as_held, all_new)
+        if not settings.rule.grid_iou:
+            return layers
+        return with_no_class_lost(layers, current, sizes, settings)
+    return _covering(found, sizes, settings, current, as_held, all_new)
+
+
+def _covering(
+    found: Layers,
+    sizes: Sizes,
+    settings: Settings,
+    current: Report | None,
+    as_held: Callable[[Layers], Layers],
+    all_new: bool,
+) -> Layers:
+    """The search's anchors or the current ones, with some moved so that each class has one."""
+    usual = usual_stock(settings.strides) or usual_stock(defaults.STRIDES)
+    assert usual
+    stock = usual.layers
     replaced = current.fine_to_coarse if current else stock
     # Anchors that serve all but a few classes are worth more than a closer fit: see accuracy.md.
     keeps_most = current and lack_only_an_anchor(current) and not all_new
@@ -81,6 +107,14 @@ def propose(
         return _in_order(as_held(_in_order(layers)))
 
     return Quotas.of(sizes, settings, replaced, stock).best_of(starts, held_in_order)
+
+
+def _without_specks(sizes: Sizes) -> Sizes:
+    large_enough = np.maximum(sizes.wh[:, 0], sizes.wh[:, 1]) >= SMALLEST_SIDE
+    kept = box_sizes(sizes.device, sizes.wh.compress(large_enough, axis=0))
+    if not kept.with_area:
+        raise ValueError(f"no box has a side of {SMALLEST_SIDE:g} pixels or more at this size")
+    return kept
 
 
 def _in_order(layers: Layers) -> Layers:

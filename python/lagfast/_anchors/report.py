@@ -6,12 +6,13 @@ import dataclasses
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base.anchor_layers import Layer
 from .._base.arrays import Array
+from .._configs.trainers import BEST_ANCHOR
 from .figures import LayerReport, SizeReport
 from .settings import Settings
 from .sizes import Sizes
@@ -22,7 +23,7 @@ COCO_SIZES = ("small", "medium", "large")
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """Every figure is computed on every box."""
+    """How well some anchors serve some boxes."""
 
     settings: Settings
     boxes: int
@@ -36,6 +37,10 @@ class Report:
     """The mean IoU of a box with its best anchor."""
     fitness: float
     """The fitness of all anchors together on all boxes."""
+    matched: float
+    """The share of boxes that the target's trainer gives a full positive."""
+    untrained: float
+    """The share of boxes that it gives no anchor at all."""
     predictions: int
     sizes: dict[str, SizeReport]
     layers: tuple[LayerReport, ...]
@@ -51,7 +56,7 @@ class Report:
     def by_size(self) -> dict[str, SizeReport]:
         """The figures of all boxes, and then `sizes`."""
         whole = SizeReport(
-            self.boxes, self.bpr, self.anchors_per_target, self.mean_iou, self.fitness
+            self.boxes, self.bpr, self.anchors_per_target, self.mean_iou, self.fitness, self.matched
         )
         return {"all": whole, **self.sizes}
 
@@ -64,10 +69,11 @@ class Report:
         return data
 
     def __repr__(self) -> str:
-        classes = class_table([self.classes], list(self.classes))
+        rule = self.settings.rule
+        classes = class_table([self.classes], list(self.classes), rule)
         parts = [
-            layer_table(self.layers),
-            size_table([self.by_size]),
+            layer_table(self.layers, rule),
+            size_table([self.by_size], rule),
             classes,
             self._settings_line(),
         ]
@@ -78,25 +84,67 @@ class Report:
         width, height = settings.input_size
         skipped = f"; {self.skipped:,} zero-size skipped" if self.skipped else ""
         chosen = " (auto)" if settings.is_auto else ""
+        judged = f"; judged for {settings.target}" if settings.target else ""
         return (
             f"{width}x{height} input, b={settings.b:.3g}{chosen}, {settings.metric} above "
-            f"{settings.threshold:g}; {self.predictions:,} predictions{skipped}"
+            f"{settings.threshold:g}; {self.predictions:,} predictions{skipped}{judged}"
         )
 
 
-def measure(sizes: Sizes, layers: Sequence[Layer], settings: Settings) -> Report:
-    order = settings.fine_to_coarse
-    model = settings.diagonals, [layers[j].tolist() for j in order]
+class GridMatch(NamedTuple):
+    """Shares of the boxes that reach an IoU."""
 
-    def tally(wh: Array) -> Any:
-        return sizes.device.engine.tally(wh, *model, settings.metric, settings.threshold)
+    all: float
+    by_size: list[float]
+    by_layer: list[float]
+
+
+def match_on_grids(
+    sizes: Sizes, wh: Array, fine_to_coarse: Sequence[Layer], settings: Settings, iou: float
+) -> GridMatch:
+    pairs, strides = [layer.tolist() for layer in fine_to_coarse], sorted(settings.strides)
+    return GridMatch(*sizes.device.engine.match_on_grids(wh, pairs, strides, iou))
+
+
+def measure(sizes: Sizes, layers: Sequence[Layer], settings: Settings) -> Report:
+    order, rule = settings.fine_to_coarse, settings.rule
+    ranked = [layers[j] for j in order]
+    model = settings.diagonals, [layer.tolist() for layer in ranked]
+
+    def tally(wh: Array, metric: str = settings.metric) -> Any:
+        return sizes.device.engine.tally(wh, *model, metric, settings.threshold)
+
+    def figures(tallies: Sequence[Sequence[Any]], on_grid: float | None) -> SizeReport:
+        boxes, *totals = map(sum, zip(*tallies, strict=True))
+        if not boxes:
+            return SizeReport(0, None, None, None, None, None)
+        bpr, per_target, mean_iou, fitness = (total / boxes for total in totals)
+        matched = 1.0 if rule is BEST_ANCHOR else bpr if on_grid is None else on_grid
+        return SizeReport(boxes, bpr, per_target, mean_iou, fitness, matched)
+
+    def class_figures(wh: Array) -> SizeReport:
+        on_grid = rule.grid_iou and match_on_grids(sizes, wh, ranked, settings, rule.grid_iou).all
+        return figures(tally(wh)[0], on_grid)
 
     by_size, by_rank = tally(sizes.wh)
+    if rule.grid_iou:
+        grid = match_on_grids(sizes, sizes.wh, ranked, settings, rule.grid_iou)
+        shares_of_layers = grid.by_layer
+    else:
+        grid = None
+        is_other_metric = settings.target and rule.metric != settings.metric
+        by_rule = tally(sizes.wh, rule.metric)[1] if is_other_metric else by_rank
+        shares_of_layers = [trained / sizes.with_area for _, trained, _ in by_rule]
+    whole = figures(by_size, grid.all if grid else None)
+    if rule.least_iou:
+        trained = match_on_grids(sizes, sizes.wh, ranked, settings, rule.least_iou).all
+    else:
+        trained = 1 if grid else whole.matched or 0
     borders = [0.0, *settings.diagonals, math.inf]
 
     def layer_report(j: int) -> LayerReport:
         rank = order.index(j)
-        fitness, trained, wins = by_rank[rank]
+        fitness, _, wins = by_rank[rank]
         return LayerReport(
             stride=settings.strides[j],
             anchors=tuple((w, h) for w, h in layers[j].tolist()),
@@ -104,21 +152,20 @@ def measure(sizes: Sizes, layers: Sequence[Layer], settings: Settings) -> Report
             boxes=sum(wins),
             fitness=fitness / sum(wins) if any(wins) else None,
             wins=tuple(wins),
-            trains_on=trained / sizes.with_area,
+            trains_on=shares_of_layers[rank],
         )
 
-    classes = {name: _means(tally(wh)[0]) for name, wh in sizes.classes.items()}
+    classes = {name: class_figures(wh) for name, wh in sizes.classes.items()}
     return Report(
         settings=settings,
         skipped=sizes.skipped,
+        untrained=1.0 - trained,
         predictions=settings.predictions,
-        sizes={name: _means([own]) for name, own in zip(COCO_SIZES, by_size, strict=True)},
+        sizes={
+            name: figures([by_size[k]], grid.by_size[k] if grid else None)
+            for k, name in enumerate(COCO_SIZES)
+        },
         layers=tuple(layer_report(j) for j in range(len(layers))),
         classes=dict(sorted(classes.items(), key=lambda item: item[1].mean_iou or 0)),
-        **vars(_means(by_size)),
+        **vars(whole),
     )
-
-
-def _means(tallies: Sequence[Sequence[Any]]) -> SizeReport:
-    boxes, *totals = map(sum, zip(*tallies, strict=True))
-    return SizeReport(boxes, *(total / boxes if boxes else None for total in totals))

@@ -32,7 +32,8 @@ class Anchors(Sequence[Layer]):
     def export(self, target: str) -> str:
         """The text to paste into a config, in that target's order of levels.
 
-        `target` is "yolov5", "darknet", "mmdet", "mmyolo", "mmdet-rpn" or "torchvision".
+        `target` is "yolov5", "darknet", "mmdet", "mmyolo", "mmdet-rpn", "torchvision" or
+        "retinanet".
         """
         return export(target, self.report.fine_to_coarse, sorted(self.strides))
 

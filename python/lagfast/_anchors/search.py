@@ -14,12 +14,14 @@ from .._base import checks
 from .._base.anchor_layers import Layer, anchor_layers, dealt_by_area
 from .._base.arrays import Array
 from .._base.devices import Device, select
-from .._base.resizing import DEFAULT_RESIZE, checked_input_size
+from .._base.resizing import DEFAULT_RESIZE
+from .._configs.trainers import TRAINERS, Trainer
 from .._datasets.labels import Labels
 from .._datasets.load import load_labels
 from .._datasets.read.part import ZERO_SIZE
 from . import defaults
 from .auto import with_chosen_b
+from .choices import settle
 from .proposal import propose
 from .report import Report, measure
 from .result import Anchors
@@ -60,7 +62,7 @@ def layered_anchors(
         generations: How long to explore. 0 returns the paper's start.
         seed: One seed gives the same bits on any device, thread count and order of the boxes.
         device: "cpu", "cuda" or "cuda:N". By default, where `boxes` is.
-        box_format: "xyxy" or "xywh", if `boxes` has four columns.
+        box_format: If `boxes` has whole boxes, their format: any `fmt` of `box_iou`.
         resize: How a dataset's images reach `I`: "letterbox", "stretch", "long-short" or "none".
     """
     settings = checked_settings(I, b, strides, per_layer, metric, threshold, resize)
@@ -102,27 +104,22 @@ def evaluate(
     device: Any = None,
     box_format: str | None = None,
     resize: str | None = None,
+    target: str | None = None,
 ) -> Report:
     """Report how well `anchors` serve `boxes`.
 
     `anchors` is an `Anchors`; or one entry per layer, of pairs or flat as in a YOLOv5 config; or
     (K, 2) pairs, which are dealt to the layers by area. Settings that are left out come from an
     `Anchors`, and otherwise are the defaults of `layered_anchors`, with strides doubling from 8.
+    `target` names the trainer whose rule gives `matched`. Its settings replace those defaults.
     """
-    layers = anchor_layers(anchors)
     strides = None if strides is None else checked_strides(strides)
-    if all(np.ndim(checks.plain(row)) == 1 and len(row) == 2 for row in anchors):
-        layers = _deal_evenly(np.concatenate(layers), strides or defaults.STRIDES[: len(layers)])
-    if len(layers) > _core.MAX_LAYERS or max(map(len, layers)) > _core.MAX_PER_LAYER:
-        raise ValueError(
-            f"anchors may have at most {_core.MAX_LAYERS} layers of {_core.MAX_PER_LAYER}"
-        )
+    trainer = None if target is None else TRAINERS[checks.choice("target", target, TRAINERS)]
     if isinstance(anchors, Anchors):
-        own = anchors.report.settings
+        layers, own = given_layers(anchors, strides), anchors.report.settings
     else:
-        own = _default_settings(len(layers))
-    if strides and len(strides) != len(layers):
-        raise ValueError(f"anchors has {len(layers)} layers for {len(strides)} strides")
+        layers = given_layers(anchors, strides or (trainer.strides if trainer else None))
+        own = _default_settings(len(layers), trainer)
     settings = checked_settings(
         own.input_size if I is None else I,
         own.b if b is None else b,
@@ -131,10 +128,25 @@ def evaluate(
         own.metric if metric is None else metric,
         own.threshold if threshold is None else threshold,
         own.resize if resize is None else resize,
+        target or own.target,
     )
     with select(boxes, device) as chosen:
         sizes = input_sizes(chosen, boxes, settings, box_format)
         return measure(sizes, layers, with_chosen_b(settings, sizes))
+
+
+def given_layers(anchors: Array, strides: Sequence[int] | None) -> list[Layer]:
+    """From any form that `evaluate` takes, in the order of `strides`."""
+    layers = anchor_layers(anchors)
+    if all(np.ndim(checks.plain(row)) == 1 and len(row) == 2 for row in anchors):
+        layers = _deal_evenly(np.concatenate(layers), strides or defaults.STRIDES[: len(layers)])
+    if len(layers) > _core.MAX_LAYERS or max(map(len, layers)) > _core.MAX_PER_LAYER:
+        raise ValueError(
+            f"anchors may have at most {_core.MAX_LAYERS} layers of {_core.MAX_PER_LAYER}"
+        )
+    if strides and len(strides) != len(layers):
+        raise ValueError(f"anchors has {len(layers)} layers for {len(strides)} strides")
+    return layers
 
 
 def checked_effort(generations: Any, seed: Any) -> tuple[int, int]:
@@ -159,9 +171,9 @@ def _fit(
         return Anchors(measure(sizes, layers, settings))
 
 
-def _default_settings(levels: int) -> Settings:
-    size, strides = checked_input_size(defaults.INPUT_SIZE), defaults.strides(levels)
-    return Settings(size, defaults.B, strides, (), defaults.METRIC, defaults.THRESHOLD)
+def _default_settings(levels: int, trainer: Trainer | None) -> Settings:
+    targets = {"target": trainer} if trainer else {}
+    return settle({"b": ("b", defaults.B)}, targets, levels).settings
 
 
 def _deal_evenly(pairs: Layer, strides: Sequence[int]) -> list[Layer]:

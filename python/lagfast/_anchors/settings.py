@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from .. import _core
 from .._base import checks
 from .._base.resizing import DEFAULT_RESIZE, RESIZE_RULES, checked_input_size
+from .._configs.trainers import BY_RATIO, TRAINERS, Rule, target_meant
 
 METRICS = ("iou", "ratio")
 MAX_STRIDE = 4096
@@ -31,6 +32,12 @@ class Settings:
     """How a dataset's images reach the input size. Arrays of boxes are already there."""
     min_side: float = field(default=0, compare=False)
     """The search gives no anchor less area than a square of this side. Only `b="auto"` sets it."""
+    target: str | None = None
+    """The trainer whose rule judges the anchors. With none, it is YOLOv5's."""
+
+    @property
+    def rule(self) -> Rule:
+        return TRAINERS[self.target].rule if self.target else BY_RATIO
 
     @property
     def is_auto(self) -> bool:
@@ -68,6 +75,7 @@ def checked_settings(
     metric: Any,
     threshold: Any,
     resize: Any = DEFAULT_RESIZE,
+    target: Any = None,
 ) -> Settings:
     strides = checked_strides(strides)
     counts = checks.one_or_each("per_layer", per_layer, len(strides))
@@ -75,6 +83,8 @@ def checked_settings(
     is_auto = isinstance(b, str)
     if is_auto and b != "auto":
         raise ValueError(f"b must be a number or 'auto', not {b!r}")
+    if target is not None:
+        target = target_meant(checks.choice("target", target, TRAINERS), strides, metric)
     return Settings(
         input_size,
         math.nan if is_auto else checks.real("b", b, 1e-6, 1),
@@ -83,6 +93,7 @@ def checked_settings(
         *checked_objective(metric, threshold),
         checks.choice("resize", resize, RESIZE_RULES),
         min_side=min(strides) if is_auto else 0,
+        target=target,
     )
 
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from .. import _core
 from .._base import checks
-from .._base.arrays import MAX_BOXES, Array, dtype_of
+from .._base.arrays import MAX_BOXES, Array, dtype_of, to_host
+from .._base.box_formats import COLUMNS, upright_sides
 from .._base.devices import Device
 from .._base.warn import warn
 
@@ -59,15 +60,17 @@ def box_sizes(device: Device, boxes: Array, box_format: str | None = None) -> Si
 
 def _sides(device: Device, array: Array, box_format: str | None) -> Array:
     if box_format is not None:
-        checks.choice("box_format", box_format, ("xyxy", "xywh"))
-    columns = 4 if box_format else 2
+        checks.choice("box_format", box_format, COLUMNS)
+    columns = COLUMNS[box_format] if box_format else 2
     if array.shape == (0,):
         array = array.reshape(0, columns)
     if array.ndim == 2 and array.shape[1] == 4 and not box_format:
-        raise ValueError('boxes has four columns: pass box_format="xyxy" or "xywh"')
+        raise ValueError('boxes has four columns: pass box_format="xyxy", "xywh" or "cxcywh"')
     if array.ndim != 2 or array.shape[1] != columns:
         given = f" with box_format={box_format!r}" if box_format else ""
         raise ValueError(f"boxes must have shape (N, {columns}){given}, not {array.shape}")
+    if box_format and columns > 4:  # on the host, since a GPU's sines have other bits
+        return device.take("boxes", upright_sides(to_host("boxes", array), box_format))
     if box_format != "xyxy":
         return array[:, -2:]
     # Not in the array's own type: unsigned corners would wrap, and float16 ones round.

@@ -5,17 +5,27 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from .._base.text import figure, pairs, printable, table
+from .._configs.trainers import BY_RATIO, Rule
 from .figures import LayerReport, SizeReport
 
 MOST_CLASSES_SHOWN = 12
 LONGEST_NAME = 40
+# Each heading's field and decimals.
+RATIO_COLUMNS = {
+    "recall": ("bpr", 4),
+    "anchors/target": ("anchors_per_target", 2),
+    "mean IoU": ("mean_iou", 4),
+}
+IOU_COLUMNS = {"matched": ("matched", 2), "mean IoU": ("mean_iou", 4)}
 
 Figures = Mapping[str, SizeReport]
 """Of one report, by size or class."""
 
 
-def layer_table(layers: Sequence[LayerReport]) -> str:
-    rows = [["stride", "diagonal", "boxes", "fitness", "trains on", "anchors", "boxes won"]]
+def layer_table(layers: Sequence[LayerReport], rule: Rule) -> str:
+    # On a grid, a layer also trains on some boxes that it does not match.
+    share = "matches" if rule.grid_iou else "trains on"
+    rows = [["stride", "diagonal", "boxes", "fitness", share, "anchors", "boxes won"]]
     for layer in layers:
         low, high = layer.diagonal_range
         rows.append(
@@ -32,28 +42,25 @@ def layer_table(layers: Sequence[LayerReport]) -> str:
     return table(rows, ">>>>><<")
 
 
-def size_table(reports: Sequence[Figures]) -> str:
-    return _figures("objects", reports, list(reports[0]))
+def size_table(reports: Sequence[Figures], rule: Rule) -> str:
+    return _figures("objects", reports, list(reports[0]), rule)
 
 
-def class_table(reports: Sequence[Figures], names: Sequence[str]) -> str:
+def class_table(reports: Sequence[Figures], names: Sequence[str], rule: Rule) -> str:
     """The first few of these classes."""
     shown, more = names[:MOST_CLASSES_SHOWN], len(names) - MOST_CLASSES_SHOWN
     rest = f"\nand {more:,} more" if more > 0 else ""
-    return _figures("class", reports, shown) + rest if shown else ""
+    return _figures("class", reports, shown, rule) + rest if shown else ""
 
 
-def _figures(heading: str, reports: Sequence[Figures], names: Sequence[str]) -> str:
-    rows = [[heading, "boxes", "recall", "anchors/target", "mean IoU"]]
+def _figures(heading: str, reports: Sequence[Figures], names: Sequence[str], rule: Rule) -> str:
+    columns = RATIO_COLUMNS if rule is BY_RATIO else IOU_COLUMNS
+    rows = [[heading, "boxes", *columns]]
     for name in names:
         parts = [report[name] for report in reports]
-        rows.append(
-            [
-                printable(name)[:LONGEST_NAME] or "(unnamed)",
-                f"{parts[0].boxes:,}",
-                " / ".join(figure(part.bpr, 4) for part in parts),
-                " / ".join(figure(part.anchors_per_target, 2) for part in parts),
-                " / ".join(figure(part.mean_iou, 4) for part in parts),
-            ]
-        )
-    return table(rows, "<>>>>")
+        cells = [
+            " / ".join(figure(getattr(part, field), decimals) for part in parts)
+            for field, decimals in columns.values()
+        ]
+        rows.append([printable(name)[:LONGEST_NAME] or "(unnamed)", f"{parts[0].boxes:,}", *cells])
+    return table(rows, "<>" + ">" * len(columns))

@@ -43,3 +43,9 @@ def table(rows: Sequence[Sequence[str]], alignments: str) -> str:
 def printable(text: str) -> str:
     """Users' text with its control characters spelt out, so that a terminal only shows it."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def listed(items: Sequence[str], most: int = 5) -> str:
+    """The first few of some users' texts."""
+    rest = f", and {len(items) - most:,} more" if len(items) > most else ""
+    return printable(", ".join(items[:most])) + rest

@@ -83,6 +83,10 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     return options
 
 
+def one_or_several(numbers: Sequence[int] | None) -> int | Sequence[int] | None:
+    return numbers[0] if numbers and len(numbers) == 1 else numbers
+
+
 def _add_plan(parser: argparse.ArgumentParser) -> None:
     _add_dataset(parser)
     add, unit = parser.add_argument, "the unit of cost, and the size of tiles (%(default)s)"
@@ -139,6 +143,13 @@ def _add_shared(parser: argparse.ArgumentParser) -> None:
     _add_tiling(parser, required=False)
     about = "Each is the target's own, where it has one, and otherwise as in brackets."
     add = parser.add_argument_group("detector", about).add_argument
+    add(
+        "--target",
+        choices=TARGETS,
+        type=str.lower,
+        metavar="TARGET",
+        help="the trainer, whose rule judges: %(choices)s (that of the config or of --export)",
+    )
     strides = " ".join(map(str, defaults.STRIDES))
     add(
         *SIZE_OPTIONS,

@@ -9,7 +9,7 @@ from .._base.tiles import DEFAULT_OVERLAP
 from .._datasets.labels import Labels
 from .._datasets.load import load_labels
 from .._datasets.tile_set import MIN_VISIBLE, Recipe
-from .choices import one_or_several
+from .arguments import one_or_several
 from .output import note
 
 

@@ -3,30 +3,17 @@
 from __future__ import annotations
 
 import dataclasses
-import json
 import sys
 from argparse import Namespace
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
+from .._anchors.choices import Choices
 from .._anchors.report import Report
 from .._anchors.result import Anchors
-from .._anchors.tables import class_table, layer_table, size_table
-from .._anchors.verdict import Verdict, by_loss
 from .._base.text import printable, table
+from .._compare import Comparison
 from .._datasets.labels import Labels
-from .choices import Choices
-
-
-@dataclass
-class Comparison:
-    labels: Labels
-    choices: Choices
-    new: Report
-    current: Report | None
-    current_name: str
-    verdict: Verdict
 
 
 def note(message: str) -> None:
@@ -41,9 +28,10 @@ def note_lines(text: str) -> None:
         note(line)
 
 
-def settings_table(choices: Choices) -> str:
-    settings = choices.settings
+def settings_table(found: Comparison, choices: Choices) -> str:
+    settings = found.report.settings
     values = {
+        "target": settings.target or "none",
         "input_size": "{}x{}".format(*settings.input_size),
         "resize": settings.resize,
         "strides": " ".join(map(str, settings.strides)),
@@ -58,31 +46,18 @@ def settings_table(choices: Choices) -> str:
     return table([["setting", "value", "from"], *rows], "<<<")
 
 
-def as_text(comparison: Comparison) -> str:
-    new, current = comparison.new, comparison.current
-    parts = [settings_table(comparison.choices), f"New anchors\n{layer_table(new.layers)}"]
-    reports, classes = [new], list(new.classes)
-    if current:
-        parts.append(f"Current anchors: {comparison.current_name}\n{layer_table(current.layers)}")
-        parts.append("Each figure reads: new / current")
-        reports, classes = [new, current], list(by_loss(current.classes, new.classes))
-    parts.append(size_table([report.by_size for report in reports]))
-    parts.append(class_table([report.classes for report in reports], classes))
-    parts.append(str(comparison.verdict))
-    return "\n\n".join(filter(None, parts))
-
-
-def as_json(options: Namespace, comparison: Comparison, report: Report, **further: Any) -> str:
-    labels = comparison.labels
+def as_data(
+    options: Namespace, labels: Labels, choices: Choices, found: Comparison, report: Report
+) -> dict[str, Any]:
+    """What `--json` prints."""
     names = ("classes", "tile", "overlap", "scale", "min_visible", "method", "generations", "seed")
     given = {name: getattr(options, name) for name in names if name in options}
     dataset = {name: getattr(labels, name) for name in ("format", "skipped", "read", "left_out")}
-    result = {
+    return {
         "anchors": Anchors(report).tolist(),
         "settings": {**dataclasses.asdict(report.settings), "split": labels.split, **given},
-        "sources": comparison.choices.sources,
+        "sources": choices.sources,
         "dataset": {"path": options.path, **dataset},
         "report": report.to_dict(),
-        "verdict": dataclasses.asdict(comparison.verdict),
+        "verdict": {"change": found.change, "reasons": found.reasons},
     }
-    return json.dumps(result | further)

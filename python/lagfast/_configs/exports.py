@@ -130,4 +130,5 @@ TARGETS: dict[str, Callable[[Layers, Strides], list[str]]] = {
     "mmyolo": _mmyolo,
     "mmdet-rpn": _mmdet_rpn,
     "torchvision": _torchvision,
+    "retinanet": _torchvision,
 }

@@ -9,10 +9,10 @@ import numpy as np
 from .. import _core
 from .._base import checks
 from .._base.arrays import MAX_BOXES, Array, dtype_of
+from .._base.box_formats import COLUMNS, FLOAT32, FLOAT64, precision_for, to_corners
 from .._base.devices import Device, select
 from .._base.runtime import cpu_setup
 from .._base.tracing import run_eagerly
-from .box_formats import COLUMNS, FLOAT32, FLOAT64, precision_for, to_corners
 
 
 @run_eagerly

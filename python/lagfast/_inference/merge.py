@@ -10,9 +10,9 @@ import numpy as np
 from .. import _core
 from .._base import checks
 from .._base.arrays import MAX_BOXES, Array, from_host, to_host
+from .._base.box_formats import COLUMNS, FLOAT32, FLOAT64, from_corners, precision_for, to_corners
 from .._base.devices import CPU
 from .._base.tracing import run_eagerly
-from .box_formats import COLUMNS, FLOAT32, FLOAT64, from_corners, precision_for, to_corners
 
 FARTHEST_FOR_FLOAT32 = 2**17  # beyond it, float32's steps are over a hundredth of a pixel
 

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from .._base import checks
 from .._base.arrays import Array
+from .._base.box_formats import COLUMNS, FLOAT32, clipped, scaled
 from .._base.photos import upright
 from .._base.progress import tracked
 from .._base.resizing import MAX_INPUT_SIDE
 from .._base.tiles import DEFAULT_OVERLAP, GREY, Tiling, Whole, checked_scale, scaled_sizes
-from .box_formats import COLUMNS, FLOAT32, clipped, scaled
 from .box_ops import batched_nms, box_iou
 from .merge import checked_rows, merge_tiles, precision_in_scene
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from .._base import checks
 from .._base.arrays import Array, from_host, to_host
+from .._base.box_formats import COLUMNS, clipped, precision_for
 from .._base.resizing import RESIZE_RULES, image_scales
 from .._base.tiles import MAX_SCENE_SIDE
 from .._base.tracing import run_eagerly
-from .box_formats import COLUMNS, clipped, precision_for
 
 TOP_LEFT = "top-left"
 

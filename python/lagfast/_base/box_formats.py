@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.arrays import Array
+from .arrays import Array
 
 COLUMNS = {"xyxy": 4, "xywh": 4, "cxcywh": 4, "cxcywhr": 5, "xywhr": 5, "xyxyxyxy": 8, "obb": 5}
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
@@ -38,6 +38,21 @@ def from_corners(rows: Array, fmt: str) -> Array:
         return np.concatenate([point, high - low, rows[..., 4:]], axis=-1)
 
 
+def upright_sides(rows: Array, fmt: str) -> Array:
+    """The width and height of the upright box around each rotated one."""
+    rows = rows.astype(np.float64)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if fmt == "xyxyxyxy":
+            return np.ptp(rows.reshape(-1, 4, 2), axis=1)
+        own, radians = rows[:, 2:4], _radians(rows, fmt)[:, None]
+        around = own * np.abs(np.cos(radians)) + own[:, ::-1] * np.abs(np.sin(radians))
+        return np.where((own > 0).all(axis=1, keepdims=True), around, own)
+
+
+def _radians(rows: Array, fmt: str) -> Array:
+    return rows[..., 4] if fmt == "obb" else np.radians(rows[..., 4])
+
+
 def clipped(rows: Array, fmt: str, size: Array) -> Array:
     """Upright boxes within an image. Rotated ones stay as they are, since that would bend them."""
     if COLUMNS[fmt] != 4:
@@ -51,7 +66,7 @@ def scaled(rows: Array, fmt: str, factors: Array) -> Array:
     """By a factor for x and one for y. They differ only by rounding, so an angle stays."""
     result = rows.copy()
     if COLUMNS[fmt] == 5:
-        radians = rows[..., 4] if fmt == "obb" else np.radians(rows[..., 4])
+        radians = _radians(rows, fmt)
         cos, sin = np.cos(radians), np.sin(radians)
         result[..., :2] *= factors
         result[..., 2] *= np.hypot(factors[0] * cos, factors[1] * sin)

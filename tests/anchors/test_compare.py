@@ -1,0 +1,157 @@
+"""`compare_anchors`, and the verdict for each target."""
+
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import lagfast
+from lagfast._configs.exports import TARGETS
+from support import configs
+from support.data import COCO_ANCHORS, SAMPLE, aerial_sizes, classes_of, labels_of, unpack
+from support.writers import put
+
+PEOPLE_AND_CARS = [(2300, 11, 19), (1100, 45, 50)]
+
+
+def as_json(value):
+    return json.loads(json.dumps(value))
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_python_gives_what_the_command_prints(run, target):
+    found = lagfast.compare_anchors(SAMPLE, target, I=320)
+    words = "anchors", SAMPLE, "--target", target, "--img-size", 320
+    result = json.loads(run(*words, "--json")[1])
+    assert result["verdict"] == {"change": found.change, "reasons": found.reasons}
+    assert result["report"] == as_json(found.report.to_dict())
+    assert result["compared"]["matched"] == found.compared.matched
+    assert run(*words)[1].endswith(f"{found}\n")
+    _, text, notes = run("anchors", SAMPLE, "--export", target, "--img-size", 320)
+    assert text == found.anchors.export(target) and found.verdict in notes
+
+
+def test_torchvision_with_retinanets_strides_is_retinanet(run):
+    strides = "--strides", 8, 16, 32, 64, 128
+    _, text, notes = run("anchors", SAMPLE, "--export", "torchvision", *strides)
+    found = lagfast.compare_anchors(SAMPLE, "retinanet")
+    assert text == found.anchors.export("retinanet") and found.verdict in notes
+    assert found.compared.settings.per_layer == (9,) * 5
+
+
+def test_yolor_reads_a_cfg_and_has_yolov5s_rule(run, tmp_path):
+    cfg = put(tmp_path / "a.cfg", configs.darknet(configs.COARSE_FIRST))
+    expected = lagfast.compare_anchors(SAMPLE, "yolov5", current=cfg)
+    for flags in (["--target", "yolov5"], ["--metric", "ratio", "--resize", "letterbox"]):
+        result = json.loads(run("anchors", SAMPLE, "--compare", cfg, *flags, "--json")[1])
+        assert result["report"] == as_json(expected.report.to_dict())
+        assert result["compared"]["matched"] == result["compared"]["bpr"] < 1
+
+
+@pytest.mark.parametrize(
+    ("target", "said", "never_said"),
+    [
+        ("yolov5", "YOLOv5 never learns from the others", "real places"),
+        ("darknet", "every box its best anchor", "never learns"),
+        ("mmdet", "every box its best anchor", "recall"),
+        ("torchvision", "an IoU of 0.7", "never learns"),
+        ("retinanet", "an IoU of 0.5", "recall"),
+        ("mmdet-rpn", "the RPN never learns from", "recall"),
+    ],
+)
+def test_the_report_speaks_of_its_own_trainer(target, said, never_said):
+    text = str(lagfast.compare_anchors(aerial_sizes(2000), target))
+    assert said in text and never_said not in text
+
+
+@pytest.mark.parametrize("target", ["torchvision", "mmdet-rpn", "retinanet"])
+def test_small_people_need_new_anchors_though_their_recall_is_good(target):
+    labels = labels_of(*classes_of(PEOPLE_AND_CARS, 0.15))
+    found = lagfast.compare_anchors(labels, target, resize="none")
+    assert found.compared.bpr > 0.9 and found.compared.matched < 0.5 and found.change
+
+
+def test_retinanet_keeps_its_anchors_for_large_objects():
+    found = lagfast.compare_anchors(classes_of([(500, 150, 120)])[0], "retinanet")
+    assert found.compared.matched > 0.99 and not found.change
+
+
+def test_dior_is_not_changed_for_the_worse(tmp_path):
+    with pytest.warns(UserWarning, match="zero width"):
+        found = lagfast.compare_anchors(unpack("dior", tmp_path) / "Annotations", "retinanet")
+    assert found.compared.matched == pytest.approx(0.72, abs=0.02) and not found.change
+
+
+def test_a_class_that_the_search_drops_gets_a_stock_anchor_back(tmp_path):
+    labels = lagfast.load_labels(unpack("cars", tmp_path) / "data.yaml")
+    found = lagfast.compare_anchors(labels, "torchvision")
+    plain = lagfast.layered_anchors(
+        labels, (1333, 800), "auto", strides=found.anchors.strides, resize="long-short"
+    )
+    reports = found.compared, lagfast.evaluate(labels, plain, target="torchvision"), found.report
+    stock, searched, mended = (report.classes["2"].matched for report in reports)
+    assert searched < stock - 0.2 < mended and found.change
+
+
+sides = st.floats(2, 8.6).map(lambda octaves: 2**octaves)
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from([10, 200, 2000]), sides, sides), min_size=1, max_size=8),
+    st.sampled_from(["torchvision", "retinanet"]),
+)
+def test_no_change_matches_clearly_less_or_loses_a_class(mix, target):
+    found = lagfast.compare_anchors(labels_of(*classes_of(mix)), target, resize="none")
+    old, new = found.compared, found.report
+    losses = [own.matched - new.classes[name].matched for name, own in old.classes.items()]
+    is_safe = max(losses) <= 0.2 and np.mean(losses) < 0 and new.matched >= old.matched - 0.02
+    assert is_safe or not found.change
+
+
+def test_the_current_anchors_come_in_any_form(tmp_path):
+    boxes, yaml = aerial_sizes(500), put(tmp_path / "a.yaml", configs.YAML)
+    stock = lagfast.compare_anchors(boxes, "yolov5")
+    for current in (COCO_ANCHORS, np.reshape(COCO_ANCHORS, (9, 2)), yaml):
+        found = lagfast.compare_anchors(boxes, "yolov5", current=current)
+        assert (found.compared, found.report) == (stock.compared, stock.report)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_new_anchors_are_kept_the_next_time(target):
+    boxes = aerial_sizes(2000)
+    first = lagfast.compare_anchors(boxes, target)
+    second = lagfast.compare_anchors(boxes, target, current=first.anchors)
+    assert second.compared == first.report and not second.change
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"target": "yolov8"}, "target must be one of"),
+        ({"target": "retinanet", "current": COCO_ANCHORS}, "3 layers for 5 strides"),
+        ({"target": "yolov5", "per_layer": [4, 2, 3]}, "same number"),
+        ({"target": "yolov5", "method": "best"}, "method must be"),
+    ],
+)
+def test_a_bad_argument_is_named(arguments, cause):
+    with pytest.raises(ValueError, match=cause):
+        lagfast.compare_anchors(aerial_sizes(10), **arguments)
+
+
+@pytest.mark.parametrize(
+    ("box_format", "row"),
+    [
+        ("xyxy", [5, 5, 35, 15]),
+        ("xywh", [5, 5, 30, 10]),
+        ("cxcywh", [5, 5, 30, 10]),
+        ("cxcywhr", [5, 5, 10, 30, 90]),
+        ("xywhr", [5, 5, 30, 10, 180]),
+        ("obb", [5, 5, 10, 30, np.pi / 2]),
+        ("xyxyxyxy", [5, 10, 20, 5, 35, 10, 20, 15]),
+    ],
+)
+def test_box_format_takes_the_names_of_fmt(engine, box_format, row):
+    overlap = engine.wh_iou(np.array([row]), [[30, 10]], box_format=box_format)
+    assert overlap.item() == pytest.approx(1)
