@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import warnings
 from argparse import Namespace
 from collections.abc import Iterator
 from functools import partial
@@ -38,6 +39,7 @@ def run(options: Namespace) -> Iterator[Row]:
     source = load_dataset(options.dataset)
     np.random.seed(0)
     yield check_anchors(yolov5, source.as_trainers_hold_it(), source.sizes(640))
+    yield from verdicts(source.as_trainers_hold_it())
     with tempfile.TemporaryDirectory() as folder:
         yield whole_command(Path(folder), source.as_trainers_hold_it(), source.sizes(640))
 
@@ -64,6 +66,33 @@ def check_anchors(yolov5: Any, dataset: Any, boxes: np.ndarray) -> Row:
     check(ours > stock or stock > 0.98, "check_anchors did not raise the recall")
     row.note = f"recall {stock:.4f} to {ours:.4f}, peer {theirs:.4f}"
     return row
+
+
+def verdicts(dataset: Any) -> Iterator[Row]:
+    """No peer judges by other trainers' rules, so these stand beside our own `check_anchors`."""
+    torch, rows = peer("torch"), np.concatenate(dataset.labels)
+    image = np.repeat(range(len(dataset.labels)), list(map(len, dataset.labels)))
+    sides = rows[:, 3:] * dataset.shapes[image]
+    labels = lagfast.Labels.from_arrays(
+        np.c_[0 * sides, sides], image=image, image_wh=dataset.shapes, cls=rows[:, 0].astype(int)
+    )
+
+    def checked() -> None:
+        anchors = torch.tensor(COCO_ANCHORS / STRIDES[:, None, None])
+        head = SimpleNamespace(anchors=anchors, stride=torch.tensor(STRIDES))
+        lagfast.autoanchor.check_anchors(dataset, SimpleNamespace(model=[head]), force=True)
+
+    for target in ("yolov5", "darknet", "mmdet-rpn", "torchvision", "retinanet"):
+        size = 640 if target in ("yolov5", "darknet") else None
+        ours = partial(lagfast.compare_anchors, labels, target, I=size)
+        with quiet(), warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # of boxes with no area
+            works = {"": ours, "our `check_anchors`": checked}
+            row, answers = compared(f"`compare_anchors` for {target}", len(labels), works)
+        found = answers[""]
+        check(found.report.boxes == len(labels), "compare_anchors left boxes out")
+        row.note = f"matched {found.compared.matched:.2f} to {found.report.matched:.2f}"
+        yield row
 
 
 def whole_command(root: Path, dataset: Any, boxes: np.ndarray) -> Row:

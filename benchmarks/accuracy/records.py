@@ -28,7 +28,7 @@ def table(records: list[Record]) -> str:
     """Markdown. Figures are means over the seeds, and a difference is within one seed."""
     settings: Settings = {}
     for record in records:
-        name = record["setting"] + (" (quick)" if record["recipe"]["quick"] else "")
+        name = record["setting"] + (" (quick)" if record["recipe"].get("quick") else "")
         settings.setdefault(name, {}).setdefault(record["arm"], {})[record["seed"]] = record
     is_of_plans = all("option" in record for record in records)
     return _options_table(settings) if is_of_plans else _anchors_table(settings)

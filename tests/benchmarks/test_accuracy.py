@@ -80,3 +80,19 @@ def test_it_scores_each_way_to_merge(tmp_path):
     run = subprocess.run(command, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr[-3000:]
     assert run.stdout.count("| SAHI's default |") == run.stdout.count("| `merge_tiles` |") == 2
+
+
+@pytest.mark.parametrize("detector", ["faster-rcnn", "retinanet", "yolov3"])
+def test_it_trains_a_detector_that_assigns_by_iou(tmp_path, detector):
+    peer("huggingface_hub"), peer("safetensors")
+    for split in ("train", "val"):
+        for image in sorted((tmp_path / "sample" / "images" / split).iterdir())[1:]:
+            image.unlink()
+            (tmp_path / "sample" / "labels" / split / f"{image.stem}.txt").unlink()
+    script, file = ROOT / "benchmarks" / "accuracy" / "run_resnet.py", tmp_path / "runs.jsonl"
+    recipe = ["--steps", "1", "--crop", "64", "--scratch", "--seeds", "0", "--records", file]
+    command = [sys.executable, script, tmp_path / "sample", detector, *recipe]
+    run = subprocess.run([*command, "--anchors", "stock", "lag"], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr[-3000:]
+    stock, lag = map(json.loads, file.read_text().splitlines())
+    assert stock["anchors"] != lag["anchors"] and f"| {detector}, sample | lag |" in run.stdout
