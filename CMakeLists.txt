@@ -5,7 +5,14 @@ project(lagfast VERSION ${version} LANGUAGES CXX)
 include(GNUInstallDirs)
 
 option(LAGFAST_PYTHON "Build the Python modules, or else the C++ library alone" ${PROJECT_IS_TOP_LEVEL})
-set(LAGFAST_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
+if(PROJECT_IS_TOP_LEVEL)
+  set(usual_cuda AUTO)
+else()
+  set(usual_cuda OFF)  # it takes minutes, so another project must ask for it
+endif()
+if(NOT DEFINED LAGFAST_CUDA)
+  set(LAGFAST_CUDA ${usual_cuda} CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
+endif()
 option(LAGFAST_EMULATE_CUDA "For tests, also build the CUDA kernels to run on the CPU" OFF)
 option(LAGFAST_CPP_TESTS "Build the C++ library's tests, for ctest" OFF)
 option(LAGFAST_WERROR "Treat compiler warnings as errors" OFF)
@@ -18,9 +25,19 @@ set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-# The CPU and CUDA modules define the same functions, and must not see each other's.
-set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(abi_version ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+if(BUILD_SHARED_LIBS AND NOT LAGFAST_PYTHON)
+  # The back ends call into the base library, so more than the public headers must be visible.
+  set(library_kind SHARED)
+  set(CMAKE_CXX_VISIBILITY_PRESET default)
+  set(CMAKE_WINDOWS_EXPORT_ALL_SYMBOLS ON)
+  list(APPEND CMAKE_INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
+else()
+  # The CPU and CUDA modules define the same functions, and must not see each other's.
+  set(library_kind STATIC)
+  set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+endif()
 
 find_package(Threads REQUIRED)
 if(LAGFAST_PYTHON)
@@ -35,6 +52,8 @@ else()
   set(cxx_flags -Wall -Wextra -Wshadow -ffp-contract=off -fno-trapping-math -fno-math-errno
                 $<$<BOOL:${LAGFAST_WERROR}>:-Werror>)
 endif()
+# In a project that has no build type, the engine would run 60 times slower.
+list(APPEND cxx_flags $<$<CONFIG:>:$<IF:$<CXX_COMPILER_ID:MSVC>,/O2,-O3>>)
 if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # On Windows, GCC spills wide vectors to a stack that it has not aligned for them.
   list(APPEND cxx_flags -Wa$<COMMA>-muse-unaligned-vector-move)

@@ -74,7 +74,7 @@ def table_row(row: Row) -> str:
     ratio = times(row.ratio) if row.ratio else ""
     cells = [
         row.work + ("" if row.device == "cpu" else f", {row.device}"),
-        f"{row.boxes:,}",
+        f"{row.boxes:,}" if row.boxes else "",
         duration(row.seconds),
         ", ".join(f"{name} {duration(seconds)}" for name, seconds in fastest_first),
         f"**{ratio}, a loss**" if row.ratio and row.ratio < 1 else ratio,

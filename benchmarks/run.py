@@ -19,6 +19,7 @@ SECTIONS = (
     "nms",
     "detection",
     "decoder",
+    "photo",
     "rotated",
     "tiles",
     "training_set",
@@ -36,6 +37,8 @@ def main() -> None:
     parser.add_argument("--heads", type=Path, help="an .npz of YOLOv5's head0, head1 and head2")
     parser.add_argument("--decoded", type=Path, help="an .npz whose first array is YOLOv8's output")
     parser.add_argument("--split-heads", type=Path, help="an .npz of YOLOv8's box0, cls0 and so on")
+    parser.add_argument("--poses", type=Path, help="an .npz with `yolov8_rows`, as shares of 320")
+    parser.add_argument("--segments", type=Path, help="an .npz of int8 rows and prototypes at 320")
     parser.add_argument(
         "--previous", type=Path, help="a folder that an older lagfast is installed in"
     )

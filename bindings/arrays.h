@@ -6,6 +6,7 @@
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
+#include <algorithm>
 #include <string_view>
 #include <vector>
 
@@ -39,6 +40,14 @@ T* data_of(py::handle array) {
 template <class T>
 py::object empty_array(const std::vector<py::ssize_t>& shape) {
   return parked_at_exit([&] { return empty_array(shape, py::dtype::of<T>()); });
+}
+
+// In host memory.
+template <class T, class Stored>
+py::object array_of(const std::vector<Stored>& values, std::initializer_list<py::ssize_t> shape) {
+  py::object array = parked_at_exit([&] { return py::array_t<T>(shape); });
+  std::copy(values.begin(), values.end(), data_of<T>(array));
+  return array;
 }
 
 void bind_anchors(py::module_& module);

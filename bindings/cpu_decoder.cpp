@@ -5,8 +5,10 @@
 
 #include "cpu/decode.h"
 #include "cpu/detect.h"
+#include "cpu/photo/results.h"
 #include "decoder/plan.h"
 #include "description.h"
+#include "photo.h"
 
 namespace lagfast::bindings {
 namespace {
@@ -20,6 +22,7 @@ std::optional<DataType> type_of(const py::dtype& dtype) {
   if (dtype.char_() == 'e') return DataType::float16;
   if (dtype.char_() == 'b') return DataType::int8;
   if (dtype.char_() == 'B') return DataType::uint8;
+  if (dtype.char_() == 'H') return DataType::uint16;
   return {};
 }
 
@@ -67,13 +70,6 @@ struct Workspace {
   cpu::Detector detector;
 };
 
-template <class T, class Stored>
-py::object array_of(const std::vector<Stored>& values, std::initializer_list<py::ssize_t> shape) {
-  py::object array = parked_at_exit([&] { return py::array_t<T>(shape); });
-  std::copy(values.begin(), values.end(), data_of<T>(array));
-  return array;
-}
-
 class CpuDecoder {
  public:
   CpuDecoder(std::shared_ptr<Description> description, bool reused)
@@ -83,14 +79,22 @@ class CpuDecoder {
   // None if some array must first be converted. So plain NumPy input needs no work in Python.
   py::object detect_if_readable(py::handle outputs) {
     const Lease own(*this);
-    const DecoderOptions& options = description_->options;
-    if (!own->add(outputs) || own->tensors.empty()) return py::none();
-    const bool is_usual =
-        options.layout ? own->tensors.size() == 1 : !py::isinstance<py::array>(outputs);
-    const bool lacks_a_scale =
-        own->tensors[0].type >= DataType::int8 && options.quantization.empty();
-    if (!is_usual || lacks_a_scale) return py::none();
+    if (!take_if_readable(*own, outputs)) return py::none();
     return rows_of_images(*own, find(*own, nullptr));
+  }
+
+  // The same holds here, unless the arrays `are_packed`.
+  py::object in_photo(py::handle outputs, const py::list& frame_numbers, bool are_packed) {
+    const Lease own(*this);
+    if (!take_if_readable(*own, outputs) && !are_packed) return py::none();
+    std::vector<Frame> frames;
+    for (const py::handle numbers : frame_numbers) frames.push_back(frame_of(numbers));
+    auto all = run([&] {
+      return cpu::detect_in_photos(*description_, own->plan, own->detector, own->tensors, frames);
+    });
+    py::list images;
+    for (PhotoDetections& found : all) images.append(as_arrays(std::move(found)));
+    return std::move(images);
   }
 
   py::tuple detect(const py::list& arrays, py::handle further_rows, bool with_sources) {
@@ -124,7 +128,8 @@ class CpuDecoder {
     const Predictions& predictions = own->plan.fit(*description_, own->tensors);
     const py::object rows =
         empty_array<float>({predictions.images, predictions.rows, channels(predictions.format)});
-    own->run_on_inputs([&, values = data_of<float>(rows)] { cpu::decode(predictions, values); });
+    own->run_on_inputs(
+        [&, values = data_of<float>(rows)] { cpu::decode(*description_, predictions, values); });
     return rows;
   }
 
@@ -151,11 +156,21 @@ class CpuDecoder {
     Workspace* own_;
   };
 
+  bool take_if_readable(Workspace& own, py::handle outputs) const {
+    const DecoderOptions& options = description_->options;
+    if (!own.add(outputs) || own.tensors.empty()) return false;
+    const bool is_usual = options.style ? !py::isinstance<py::array>(outputs)
+                                        : own.tensors.size() <= (options.masks ? 2 : 1);
+    const bool lacks_a_scale =
+        own.tensors[0].type >= DataType::int8 && options.quantization.empty();
+    return is_usual && !lacks_a_scale;
+  }
+
   const Predictions& find(Workspace& own, const Tensor* further_rows) const {
     const Predictions& predictions = own.plan.fit(*description_, own.tensors, further_rows);
     own.run_on_inputs([&] {
       own.detector.detect(predictions);
-      own.detector.require_plausible(*description_, own.tensors, predictions);
+      own.detector.require_plausible(*description_, predictions);
     });
     return predictions;
   }
@@ -182,6 +197,7 @@ void bind_decoder(py::module_& module) {
       .def(py::init<std::shared_ptr<Description>, bool>())
       .def("detect_if_readable", &CpuDecoder::detect_if_readable)
       .def("detect", &CpuDecoder::detect)
+      .def("in_photo", &CpuDecoder::in_photo)
       .def("padded", &CpuDecoder::padded)
       .def("decode", &CpuDecoder::decode);
 }

@@ -4,6 +4,7 @@
 #include "arrays.h"
 #include "cpu/simd.h"
 #include "description.h"
+#include "photo.h"
 #include "support/threads.h"
 
 namespace lagfast::bindings {
@@ -38,6 +39,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_decoder(module);
   bindings::bind_files(module);
   bindings::bind_merging(module);
+  bindings::bind_photo(module);
   module.def("simd_levels", simd_levels);
   module.def("set_simd_level", set_simd_level);
   module.def("set_thread_count", set_thread_count);

@@ -17,6 +17,7 @@ Tensor tensor_of(py::handle array) {
   const auto is = [&](const char* type) { return name.find(type) != std::string::npos; };
   const DataType type = is("float32")   ? DataType::float32
                         : is("float16") ? DataType::float16
+                        : is("uint16")  ? DataType::uint16
                         : is("uint8")   ? DataType::uint8
                                         : DataType::int8;
   const auto shape = array.attr("shape").cast<std::vector<int64_t>>();
@@ -67,8 +68,8 @@ class CudaDecoder {
       return with_lock([&] { return out.make(predictions, rows_each, with_sources); });
     };
     const cuda::Context context = cuda::current_context();
-    const std::vector<int32_t> counts = run(
-        [&] { return detector_.detect(context, *description_, tensors, predictions, reserve); });
+    const std::vector<int32_t> counts =
+        run([&] { return detector_.detect(context, *description_, predictions, reserve); });
     return py::make_tuple(trimmed(out.rows, counts), trimmed(out.sources, counts));
   }
 

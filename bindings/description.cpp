@@ -103,6 +103,26 @@ std::vector<Quantization> quantization_of(py::handle given) {
   return all;
 }
 
+std::array<int64_t, 2> keypoints_of(py::handle given) {
+  const char* const expected = "how many there are and the length of each, such as (17, 3)";
+  std::vector<int64_t> numbers;
+  for_each("keypoints", expected, given,
+           [&](py::handle one) { numbers.push_back(whole_of("keypoints", one)); });
+  if (numbers.size() != 2) refuse_type("keypoints", expected, given);
+  return {numbers[0], numbers[1]};
+}
+
+// True or False, or the names of parts.
+Activated activated_of(py::handle given) {
+  const py::object value = plain(given);
+  if (!is_listed(value) && !py::isinstance<py::str>(value))
+    return static_cast<bool>(py::bool_(value));
+  Activated activated;
+  for_one_or_each(value,
+                  [&](py::handle part) { activate(py::str(part).cast<std::string>(), activated); });
+  return activated;
+}
+
 void set_option(DecoderOptions& options, std::string_view name, py::handle value) {
   const auto is_true = [&] {
     return static_cast<bool>(py::bool_(py::reinterpret_borrow<py::object>(value)));
@@ -116,7 +136,10 @@ void set_option(DecoderOptions& options, std::string_view name, py::handle value
   if (name == "layout") options.layout = layout_named(text_of("layout", value));
   if (name == "bins") options.bins = whole_of("bins", value);
   if (name == "rotated") options.rotated = is_true();
-  if (name == "activated") options.activated = is_true();
+  if (name == "num_classes") options.num_classes = whole_of("num_classes", value);
+  if (name == "masks") options.masks = whole_of("masks", value);
+  if (name == "keypoints") options.keypoints = keypoints_of(value);
+  if (name == "activated") options.activated = activated_of(value);
   if (name == "channels_last") options.channels_last = is_true();
   if (name == "agnostic") options.agnostic = is_true();
   if (name == "multi_label") options.multi_label = is_true();
@@ -151,11 +174,14 @@ void set_option(DecoderOptions& options, std::string_view name, py::handle value
 
 void bind_description(py::module_& module) {
   py::class_<Description, std::shared_ptr<Description>>(module, "Description")
-      .def(py::init([](const py::dict& given, bool like_ultralytics) {
+      .def(py::init([](const py::dict& given, std::string_view replaced) {
         DecoderOptions options;
         for (const auto& [name, value] : given)
           set_option(options, name.cast<std::string_view>(), value);
-        return std::make_shared<Description>(std::move(options), like_ultralytics);
+        const DropIn drop_in = replaced == "ultralytics" ? DropIn::ultralytics
+                               : replaced == "yolov5"    ? DropIn::yolov5
+                                                         : DropIn::none;
+        return std::make_shared<Description>(std::move(options), drop_in);
       }));
 }
 

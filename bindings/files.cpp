@@ -25,7 +25,7 @@ std::vector<std::string> encoded(const py::list& paths) {
 py::object py_jpeg_sizes(const py::list& given) {
   const std::vector<std::string> paths = encoded(given);
   py::object result = empty_array<int32_t>({length_of(given), 2});
-  auto* const sizes = data_of<ImageSize>(result);
+  auto* const sizes = data_of<JpegSize>(result);
   const int64_t count = length_of(given);
   run([&] {
     parallel_slices(count, kFilesInATask, thread_count(), [&](int64_t begin, int64_t end, int) {

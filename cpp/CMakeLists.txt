@@ -1,32 +1,41 @@
 # What both back ends share: the decoder's contract, and the threads.
-add_library(lagfast_base STATIC
+add_library(lagfast_base ${library_kind}
   decoder/arrays.cpp
   decoder/description.cpp
   decoder/diagnosis.cpp
+  decoder/heads.cpp
+  decoder/levels.cpp
   decoder/plan.cpp
+  decoder/rows.cpp
   support/arguments.cpp
   support/scratch.cpp
   support/threads.cpp)
+configure_file(version.h.in ${PROJECT_BINARY_DIR}/include/lagfast/version.h)
 target_include_directories(lagfast_base PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(lagfast_base PUBLIC Threads::Threads)
 target_compile_features(lagfast_base PUBLIC cxx_std_17)
-set_target_properties(lagfast_base PROPERTIES EXPORT_NAME base)
+set_target_properties(lagfast_base PROPERTIES EXPORT_NAME base SOVERSION ${abi_version})
 
-add_library(lagfast_cpu STATIC
-  cpu/box_tree.cpp
+add_library(lagfast_cpu ${library_kind}
   cpu/decode.cpp
   cpu/detect.cpp
   cpu/iou.cpp
   cpu/library.cpp
   cpu/merging/merge.cpp
   cpu/merging/polygon.cpp
-  cpu/nms.cpp
-  cpu/simd.cpp)
+  cpu/photo/frame.cpp
+  cpu/photo/letterbox.cpp
+  cpu/photo/masks.cpp
+  cpu/photo/results.cpp
+  cpu/simd.cpp
+  cpu/suppression/box_tree.cpp
+  cpu/suppression/nms.cpp)
 target_link_libraries(lagfast_cpu PUBLIC lagfast_base)
-set_target_properties(lagfast_cpu PROPERTIES EXPORT_NAME lagfast)
+set_target_properties(lagfast_cpu PROPERTIES EXPORT_NAME lagfast SOVERSION ${abi_version})
 add_library(lagfast::lagfast ALIAS lagfast_cpu)
 
 if(LAGFAST_PYTHON)
@@ -46,8 +55,8 @@ endif()
 
 function(add_simd_level level)
   add_library(lagfast_${level} OBJECT
-    cpu/leaves/anchors.cpp cpu/leaves/decoding.cpp cpu/leaves/iou.cpp
-    cpu/leaves/scanning.cpp cpu/leaves/scoring.cpp cpu/leaves/suppression.cpp)
+    cpu/leaves/anchors.cpp cpu/leaves/decoding.cpp cpu/leaves/iou.cpp cpu/leaves/photo.cpp
+    cpu/leaves/scanning.cpp cpu/leaves/scoring.cpp cpu/suppression/leaves.cpp)
   target_include_directories(lagfast_${level} PRIVATE . include)
   target_compile_definitions(lagfast_${level} PRIVATE LAGFAST_SIMD_LEVEL=${level})
   target_compile_options(lagfast_${level} PRIVATE ${ARGN})

@@ -2,7 +2,7 @@
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/lagfast)
 
-install(DIRECTORY cpp/include/ TYPE INCLUDE)
+install(DIRECTORY cpp/include/ ${PROJECT_BINARY_DIR}/include/ TYPE INCLUDE)
 install(TARGETS lagfast_base lagfast_cpu EXPORT lagfastTargets)
 install(EXPORT lagfastTargets NAMESPACE lagfast:: DESTINATION ${package_folder})
 set(has_cuda FALSE)

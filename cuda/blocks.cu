@@ -48,7 +48,7 @@ __global__ void list_rows(const __grid_constant__ Batch batch, Lists lists) {
       const unsigned place = atomicAdd(&lists.lengths[row.image], 1u);
       lists.bests[int64_t{row.image} * predictions.rows + place] = best;
     }
-    if (predictions.format.logits && evidence != kLikeLogit) {
+    if (may_have_had_sigmoid(predictions) && evidence != kLikeLogit) {
       evidence = greater(evidence, evidence_of(predictions.format, row));
     }
   }

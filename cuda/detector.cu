@@ -9,21 +9,6 @@ namespace {
 // Above this, one block for each image is slower than sorting all candidates and building a tree.
 constexpr int kMostKeptByABlock = 2048;
 
-// The CPU finds the words, from a copy of the outputs.
-[[noreturn]] void refuse_image(Queue& queue, const Description& description, Tensors outputs,
-                               int image, int32_t count) {
-  std::vector<std::vector<char>> values;
-  std::vector<Tensor> copies(outputs.begin(), outputs.end());
-  for (Tensor& copy : copies) {
-    values.push_back(queue.download(static_cast<const char*>(copy.data), bytes_of(copy)));
-    copy.data = values.back().data();
-  }
-  Plan plan;
-  const Predictions& predictions = plan.fit(description, copies);
-  if (count == -1) refuse_for_sigmoid(predictions);
-  refuse_for(fault_of_count(count), description, copies[0], predictions, image);
-}
-
 }  // namespace
 
 void Detector::launch(const Context& context, const Predictions& predictions, Padded out,
@@ -51,12 +36,12 @@ void Detector::launch(const Context& context, const Predictions& predictions, Pa
 }
 
 std::vector<int32_t> Detector::detect(const Context& context, const Description& description,
-                                      Tensors outputs, const Predictions& predictions,
+                                      const Predictions& predictions,
                                       const ReservePadded& reserve) {
   const RowFormat format = predictions.format;
   const int limit = most_detections(predictions);
   const bool needs_a_tree =
-      limit > kMostKeptByABlock || (format.rotated && format.like_ultralytics);
+      limit > kMostKeptByABlock || (format.rotated && format.overlap == Overlap::prob_iou);
   Queue queue(context);
   Padded out;
   if (needs_a_tree && format.coding != Coding::detections && predictions.images > 0) {
@@ -67,7 +52,7 @@ std::vector<int32_t> Detector::detect(const Context& context, const Description&
   }
   const std::vector<int32_t> counts = queue.download(out.counts, predictions.images);
   for (int image = 0; image < predictions.images; ++image) {
-    if (counts[image] < 0) refuse_image(queue, description, outputs, image, counts[image]);
+    if (counts[image] < 0) refuse_for(fault_of_count(counts[image]), description, format);
   }
   return counts;
 }

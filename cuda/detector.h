@@ -36,8 +36,7 @@ class Detector {
 
   // Waits for the counts, and throws if an image's values cannot be what was declared.
   std::vector<int32_t> detect(const Context& context, const Description& description,
-                              Tensors outputs, const Predictions& predictions,
-                              const ReservePadded& reserve);
+                              const Predictions& predictions, const ReservePadded& reserve);
 
  private:
   struct Memory {

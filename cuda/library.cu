@@ -49,12 +49,11 @@ Detections Decoder::operator()(Tensors outputs, Stream stream) {
   const int64_t images = predictions.images, columns = detection_columns(predictions.format);
   Queue queue(context_on(stream, allocate_briefly));
   Padded out{};
-  const std::vector<int32_t> counts =
-      state_->detector.detect(context_on(stream, allocate_lastingly), state_->description, outputs,
-                              predictions, [&](int rows_each) {
-                                return out = {queue.scratch<float>(images * rows_each * columns),
-                                              queue.scratch<int32_t>(images), nullptr, rows_each};
-                              });
+  const std::vector<int32_t> counts = state_->detector.detect(
+      context_on(stream, allocate_lastingly), state_->description, predictions, [&](int rows_each) {
+        return out = {queue.scratch<float>(images * rows_each * columns),
+                      queue.scratch<int32_t>(images), nullptr, rows_each};
+      });
   const std::vector<float> rows = queue.download(out.rows, images * out.rows_each * columns);
   Detections found;
   found.columns = static_cast<int>(columns);

@@ -10,10 +10,10 @@ namespace lagfast::cuda {
 
 struct Outcome {
   Padded out;
-  bool tell_faults;  // a count below -1 then says which fault an image has
+  bool tell_faults;  // a negative count then says which fault an image has
 };
 
-inline Fault fault_of_count(int32_t count) { return static_cast<Fault>(-1 - count); }
+inline Fault fault_of_count(int32_t count) { return static_cast<Fault>(-count); }
 
 // One block for each image. It never waits, and takes `bytes_for_blocks` of scratch memory.
 void detect_in_blocks(Queue& queue, const Predictions& predictions, Outcome outcome);
@@ -41,20 +41,17 @@ __device__ inline void finish_image(const Predictions& predictions, int image, i
   const int64_t columns = detection_columns(format), size = outcome.out.rows_each * columns;
   float* const rows = outcome.out.rows + image * size;
   __syncthreads();
-  bool high_score = false;
-  for (int64_t i = thread_index(); i < count; i += blockDim.x) {
-    high_score |= rows[i * columns + score_column(format)] > kHighestScore;
-  }
-  high_score = __syncthreads_or(high_score);
   if (warp_index() == 0) {
     static_assert(kProbes == kWarp);
-    const Votes votes = warp_sum(probe_image(predictions, image, lane_index()));
-    if (lane_index() == 0) fault = fault_of(predictions, votes, count ? rows : nullptr, high_score);
+    Signs signs = signs_in(predictions, image, lane_index());
+    for (int64_t i = lane_index(); i < count; i += kWarp) {
+      signs |= signs_in_detection(format, rows + i * columns);
+    }
+    signs = warp_or(signs | sign_of(Fault::had_sigmoid, evidence == kLikeProbability));
+    if (lane_index() == 0) fault = fault_of(predictions, signs);
   }
   __syncthreads();
-  if (evidence == kLikeProbability || fault != Fault::none) {
-    count = outcome.tell_faults ? -1 - static_cast<int>(fault) : -1;
-  }
+  if (fault != Fault::none) count = outcome.tell_faults ? -static_cast<int>(fault) : -1;
   if (thread_index() == 0) outcome.out.counts[image] = count;
   for (int64_t i = greater(count, 0) * columns + thread_index(); i < size; i += blockDim.x)
     rows[i] = 0;

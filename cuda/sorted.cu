@@ -19,7 +19,7 @@ __global__ void count_candidates(const __grid_constant__ Batch batch,
       const Row row = batch_row(predictions, index);
       for_each_candidate(predictions.format, predictions.selection, row,
                          [&](Candidate) { ++count; });
-      if (predictions.format.logits)
+      if (may_have_had_sigmoid(predictions))
         evidence = greater(evidence, evidence_of(predictions.format, row));
     }
     counts[index] = count;

@@ -35,6 +35,14 @@ __device__ T warp_max(T value) {
   return value;
 }
 
+// Every lane must call it, and every lane gets all of their bits.
+__device__ inline unsigned warp_or(unsigned bits) {
+  for (int distance = kWarp / 2; distance > 0; distance /= 2) {
+    bits |= __shfl_xor_sync(kAllLanes, bits, distance);
+  }
+  return bits;
+}
+
 // The block's share of what Queue::launch_with_shared asked for.
 __device__ inline void* dynamic_shared() {
 #ifdef __CUDACC__

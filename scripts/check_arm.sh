@@ -32,7 +32,7 @@ tar -C python --exclude '*.so' --exclude __pycache__ -c lagfast | tar -C "$work/
 cmake --install "$work/build" --prefix "$work/site" >/dev/null
 
 echo "== Vector arithmetic in each file of inner loops"
-for object in "$work"/build/cpp/CMakeFiles/lagfast_baseline.dir/cpu/leaves/*.o; do
+for object in "$work"/build/cpp/CMakeFiles/lagfast_baseline.dir/cpu/*/*.o; do
   [[ $object != */scanning.cpp.o ]] || continue  # it only compares
   count=$(aarch64-linux-gnu-objdump -d "$object" | grep -cE 'f(mul|div)\s+v[0-9]+\.(4s|2d)')
   echo "$(basename "$object" .o): $count NEON multiplications and divisions"

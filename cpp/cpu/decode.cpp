@@ -7,8 +7,10 @@
 
 namespace lagfast::cpu {
 
-void decode(const Predictions& predictions, float* rows) {
-  if (have_had_their_sigmoid(predictions)) refuse_for_sigmoid(predictions);
+void decode(const Description& description, const Predictions& predictions, float* rows) {
+  if (have_had_their_sigmoid(predictions)) {
+    refuse_for(Fault::had_sigmoid, description, predictions.format);
+  }
   std::vector<RowRun> runs;
   list_runs(predictions, runs);
   const auto per_image = static_cast<int64_t>(runs.size());

@@ -2,13 +2,15 @@
 
 #include "cpu/ranking.h"
 #include "cpu/simd.h"
-#include "cpu/suppress.h"
+#include "cpu/suppression/suppress.h"
 #include "decoder/plan.h"
 #include "ops/detect.h"
 #include "support/threads.h"
 
 namespace lagfast::cpu {
 namespace {
+
+using suppression::suppress;
 
 // Past these, memory is not set aside, and grows with the data.
 constexpr size_t kMostReservedCandidates = 1 << 24;
@@ -129,7 +131,10 @@ void Detector::prepare(const Predictions& predictions, int workers, int scanners
   for (Bench& bench : benches_) grow_to(bench.parts, runs_.size());
   grow_to(tiles_, std::max(workers, scanners));
   const size_t each_row = predictions.selection.multi_label ? predictions.format.classes : 1;
-  for (auto& tile : tiles_) tile.resize(std::min(kScanTile, predictions.rows) * each_row);
+  const size_t each_tile = std::min(kScanTile, predictions.rows) * each_row;
+  for (auto& tile : tiles_) {
+    if (tile.size() < each_tile) tile = Scratch<Candidate>(each_tile);
+  }
   if (reused_) reserve_the_worst(predictions);
 }
 
@@ -175,13 +180,14 @@ void Detector::detect(const Predictions& predictions) {
     const Arena::Scope on_the_heap(nullptr);  // these arrays outlive the call
     prepare(predictions, workers, scanners);
   }
-  had_sigmoid_ = have_had_their_sigmoid(predictions);
+  const bool had_sigmoid = have_had_their_sigmoid(predictions);
   parallel_for(predictions.images, workers, [&](int64_t index, int worker) {
     const int image = static_cast<int>(index);
     Found& found = found_[image];
     found.values.clear();
     found.sources.clear();
-    if (had_sigmoid_) return;
+    found.fault = Fault::had_sigmoid;
+    if (had_sigmoid) return;
     scan(predictions, image, worker, scanners);
     Bench& bench = benches_[worker];
     if (predictions.format.coding == Coding::detections) {
@@ -197,12 +203,11 @@ void Detector::detect(const Predictions& predictions) {
   });
 }
 
-void Detector::require_plausible(const Description& description, Tensors outputs,
+void Detector::require_plausible(const Description& description,
                                  const Predictions& predictions) const {
-  if (had_sigmoid_) refuse_for_sigmoid(predictions);
   for (int image = 0; image < predictions.images; ++image) {
     const Fault fault = found_[image].fault;
-    if (fault != Fault::none) refuse_for(fault, description, outputs[0], predictions, image);
+    if (fault != Fault::none) refuse_for(fault, description, predictions.format);
   }
 }
 
@@ -211,7 +216,7 @@ void Detector::write_padded(const Predictions& predictions, int rows_each, float
   const int64_t each_image = int64_t{rows_each} * detection_columns(predictions.format);
   for (int image = 0; image < predictions.images; ++image, rows += each_image) {
     const Found& found = found_[image];
-    const bool is_refused = had_sigmoid_ || found.fault != Fault::none;
+    const bool is_refused = found.fault != Fault::none;
     counts[image] = is_refused ? -1 : static_cast<int32_t>(found.sources.size());
     float* const end =
         is_refused ? rows : std::copy(found.values.begin(), found.values.end(), rows);

@@ -26,8 +26,7 @@ class Detector {
   const Found& found(int image) const { return found_[image]; }
 
   // Throws if any image's values cannot be what was declared.
-  void require_plausible(const Description& description, Tensors outputs,
-                         const Predictions& predictions) const;
+  void require_plausible(const Description& description, const Predictions& predictions) const;
 
   void write_padded(const Predictions& predictions, int rows_each, float* rows,
                     int32_t* counts) const;
@@ -44,7 +43,6 @@ class Detector {
   void scan(const Predictions& predictions, int image, int worker, int scanners);
 
   bool reused_;
-  bool had_sigmoid_ = false;
   std::vector<RowRun> runs_;
   std::vector<Bench> benches_;             // for each worker
   std::vector<Scratch<Candidate>> tiles_;  // for each thread that scans

@@ -1,6 +1,7 @@
 // The public headers, on the CPU: each checks its arguments, and calls an op.
 #include "cpu/detect.h"
 #include "cpu/merging/merge.h"
+#include "cpu/photo/results.h"
 #include "decoder/plan.h"
 #include "lagfast/boxes.h"
 #include "lagfast/decoder.h"
@@ -26,7 +27,7 @@ Detections Decoder::operator()(Tensors outputs) {
   auto& [description, plan, detector] = *state_;
   const Predictions& predictions = plan.fit(description, outputs);
   detector.detect(predictions);
-  detector.require_plausible(description, outputs, predictions);
+  detector.require_plausible(description, predictions);
 
   Detections found{
       detection_columns(predictions.format), {}, std::vector<int64_t>(predictions.images + 1)};
@@ -40,6 +41,11 @@ Detections Decoder::operator()(Tensors outputs) {
     found.values.insert(found.values.end(), values.begin(), values.end());
   }
   return found;
+}
+
+std::vector<PhotoDetections> Decoder::in_photo(Tensors outputs, const std::vector<Frame>& frames) {
+  auto& [description, plan, detector] = *state_;
+  return cpu::detect_in_photos(description, plan, detector, outputs, frames);
 }
 
 int Decoder::columns(Tensors outputs) {

@@ -31,7 +31,7 @@ class Ranking {
         done += bin_of(candidate) - next_bin_ < end_bin - next_bin_;
       }
     }
-    taken.pop_back();
+    taken.shrink_to(count);
     next_bin_ = end_bin;
     left_ -= count;
     radix_sort(taken, [](const Candidate& candidate) { return candidate.key; });

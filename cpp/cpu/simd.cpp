@@ -10,11 +10,14 @@
 
 namespace lagfast {
 
+using suppression::ShapeLeaves;
+
 #define LAGFAST_DECLARE_LEVEL(name)            \
   namespace name {                             \
   extern const AnchorLeaves kAnchorLeaves;     \
   extern const DecodingLeaves kDecodingLeaves; \
   extern const AllIouLeaves kIouLeaves;        \
+  extern const PhotoLeaves kPhotoLeaves;       \
   extern const ScoringLeaves kScoringLeaves;   \
   extern const ShapeLeaves kShapeLeaves;       \
   }
@@ -29,14 +32,15 @@ struct SimdLevel {
   const AnchorLeaves* anchors;
   const DecodingLeaves* decoding;
   const AllIouLeaves* iou;
+  const PhotoLeaves* photo;
   const ScoringLeaves* scoring;
   const ShapeLeaves* shapes;
 };
 
-#define LAGFAST_LEVEL(name)                                                                        \
-  SimdLevel {                                                                                      \
-    #name, &name::kAnchorLeaves, &name::kDecodingLeaves, &name::kIouLeaves, &name::kScoringLeaves, \
-        &name::kShapeLeaves                                                                        \
+#define LAGFAST_LEVEL(name)                                                                      \
+  SimdLevel {                                                                                    \
+    #name, &name::kAnchorLeaves, &name::kDecodingLeaves, &name::kIouLeaves, &name::kPhotoLeaves, \
+        &name::kScoringLeaves, &name::kShapeLeaves                                               \
   }
 
 constexpr SimdLevel kLevels[] = {
@@ -95,6 +99,8 @@ const AnchorLeaves& anchor_leaves() { return *current().load()->anchors; }
 const DecodingLeaves& decoding_leaves() { return *current().load()->decoding; }
 
 const AllIouLeaves& iou_leaves() { return *current().load()->iou; }
+
+const PhotoLeaves& photo_leaves() { return *current().load()->photo; }
 
 const ScoringLeaves& scoring_leaves() { return *current().load()->scoring; }
 

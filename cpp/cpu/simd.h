@@ -4,8 +4,9 @@
 #include "cpu/leaves/anchors.h"
 #include "cpu/leaves/decoding.h"
 #include "cpu/leaves/iou.h"
+#include "cpu/leaves/photo.h"
 #include "cpu/leaves/scoring.h"
-#include "cpu/leaves/suppression.h"
+#include "cpu/suppression/leaves.h"
 #include "lagfast/runtime.h"
 
 namespace lagfast {
@@ -14,6 +15,7 @@ const AnchorLeaves& anchor_leaves();
 const DecodingLeaves& decoding_leaves();
 const AllIouLeaves& iou_leaves();
 const ScoringLeaves& scoring_leaves();
-const ShapeLeaves& shape_leaves();
+const PhotoLeaves& photo_leaves();
+const suppression::ShapeLeaves& shape_leaves();
 
 }  // namespace lagfast

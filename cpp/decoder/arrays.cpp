@@ -5,7 +5,7 @@
 #include "decoder/plan.h"
 #include "support/arguments.h"
 
-namespace lagfast {
+namespace lagfast::decoder {
 namespace {
 
 Grid checked_grid(const Tensor& array, int64_t anchors, int64_t height, int64_t width,
@@ -34,12 +34,20 @@ Grid as_rows(Grid grid) {
   return grid;
 }
 
-[[noreturn]] void refuse_head(const Description& description, const Tensor& array,
-                              const std::string& name, int64_t anchors) {
+Tensor as_one_image(const Tensor& array) {
+  Tensor batch = array;
+  std::copy_n(array.shape, array.rank, batch.shape + 1);
+  batch.shape[0] = 1;
+  ++batch.rank;
+  return batch;
+}
+
+[[noreturn]] void refuse_head(Output output, int64_t anchors, bool last) {
+  const Tensor& array = output.array();
   const std::string n = std::to_string(anchors);
-  const bool anchored = has_anchors(description.format), last = description.options.channels_last;
+  const bool anchored = has_anchors(output.description.format);
   const std::string channels = anchored ? n + " * channels" : "channels";
-  std::string message = name + " has shape " + shape_text(array) + ", but ";
+  std::string message = output.name() + " has shape " + shape_text(array) + ", but ";
   if (anchored) message += "with " + n + " anchors ";
   message += "it must be " + (last ? "(B, H, W, " + channels + ")" : "(B, " + channels + ", H, W)");
   if (anchored) message += " or (B, " + n + ", H, W, channels)";
@@ -47,96 +55,79 @@ Grid as_rows(Grid grid) {
     message +=
         last ? ". Leave out channels_last" : ". If its channels come last, pass channels_last=True";
   }
-  if (array.rank == 3) {
-    message += ". Rows that are already decoded go to non_max_suppression, or need a layout";
-    if (!anchored) message += ". Raw rows of all levels need input_size=(width, height)";
-  }
+  if (array.rank == 3) message += ". Rows that are already decoded need a layout";
   refuse(message);
 }
 
 }  // namespace
 
-Tensor::Tensor(const void* values, DataType value_type, const int64_t* lengths, size_t count)
-    : data(values), type(value_type), rank(static_cast<int>(count)) {
-  if (count > kMaxRank) refuse("an output has " + std::to_string(count) + " dimensions");
-  for (size_t i = 0; i < count; ++i) shape[i] = checked_whole("a length", lengths[i], 0, INT64_MAX);
-}
-
-std::string array_name(const Description& description, size_t index, size_t per_level) {
-  if (description.options.layout) return "prediction";
+std::string Output::name() const {
+  if (!description.options.style) return "prediction";
+  if (per_level == 0) return "output " + std::to_string(index);
   const std::string level = "heads[" + std::to_string(index / per_level) + "]";
   return per_level == 1 ? level : level + "[" + std::to_string(index % per_level) + "]";
 }
 
-Grid head_grid(const Description& description, Tensors outputs, size_t index, size_t per_level) {
-  const DecoderOptions& options = description.options;
-  const Tensor& array = outputs[index];
+Grid head_grid(Output output, int64_t anchors, bool channels_last) {
+  const Tensor array = output.array().rank == 3 ? as_one_image(output.array()) : output.array();
   const int64_t* shape = array.shape;
-  const bool anchored = has_anchors(description.format);
-  const auto anchors =
-      static_cast<int64_t>(anchored ? options.anchors[index / per_level].size() : 1);
-  if (array.rank == 5 && anchored && shape[1] == anchors) {
+  if (array.rank == 5 && has_anchors(output.description.format) && shape[1] == anchors) {
     return as_rows(checked_grid(array, anchors, shape[2], shape[3], shape[4]));
   }
-  if (array.rank == 4 && !options.channels_last && shape[1] % anchors == 0) {
+  if (array.rank == 4 && !channels_last && shape[1] % anchors == 0) {
     return as_planes(checked_grid(array, anchors, shape[2], shape[3], shape[1] / anchors));
   }
-  if (array.rank == 4 && options.channels_last && shape[3] % anchors == 0) {
+  if (array.rank == 4 && channels_last && shape[3] % anchors == 0) {
     Grid grid = checked_grid(array, anchors, shape[1], shape[2], shape[3] / anchors);
     grid.view.anchor_step = grid.channels;
     grid.view.cell_step = static_cast<int>(shape[3]);
     return grid;
   }
-  refuse_head(description, array, array_name(description, index, per_level), anchors);
+  refuse_head(output, anchors, channels_last);
 }
 
-Grid rows_grid(const Description& description, const Tensor& array, bool planar) {
-  if (array.rank != 3) {
-    const std::string channels = description.format.coding == Coding::detections ? "6 + extras"
-                                 : description.format.has_objectness ? "5 + classes + nm"
-                                                                     : "4 + classes + nm";
-    refuse(array_name(description, 0, 1) + " must have shape " +
-           (planar ? "(B, " + channels + ", N)" : "(B, N, " + channels + ")") + ", not " +
-           shape_text(array) +
-           (array.rank > 3 && description.options.layout ? ". Raw heads need a style" : ""));
-  }
+Tensor as_three_axes(Output output) {
+  const Tensor& array = output.array();
+  const int64_t* shape = array.shape;
+  const bool is_exact = output.description.format.is_drop_in;
+  if (array.rank == 3) return array;
+  if (array.rank == 2 && !is_exact) return as_one_image(array);
+  if (array.rank == 4 && shape[1] == 1)
+    return {array.data, array.type, {shape[0], shape[2], shape[3]}};
+  if (array.rank == 4 && shape[3] == 1) return {array.data, array.type, shape, 3};
+  refuse(output.name() + " must have shape (B, N, channels) or (B, channels, N), not " +
+         shape_text(array) +
+         (array.rank > 3 && !output.description.options.style ? ". Raw heads need a style" : ""));
+}
+
+Grid rows_grid(const Tensor& array, bool planar) {
   return planar ? as_planes(checked_grid(array, 1, 1, array.shape[2], array.shape[1]))
                 : as_rows(checked_grid(array, 1, 1, array.shape[1], array.shape[2]));
 }
 
-void quantise(const Description& description, Tensors outputs, size_t index, size_t per_level,
-              View& view) {
-  const std::vector<Quantization>& all = description.options.quantization;
-  if (all.size() > 1 && all.size() != outputs.size()) {
+void quantise(Output output, View& view) {
+  const DecoderOptions& options = output.description.options;
+  const std::vector<Quantization>& all = options.quantization;
+  const bool lacks_prototypes = options.masks > 0 && output.all.size() == 1 && all.size() == 2;
+  if (all.size() > 1 && all.size() != output.all.size() && !lacks_prototypes) {
     refuse("quantization has " + std::to_string(all.size()) + " entries for " +
-           std::to_string(outputs.size()) + " arrays");
+           std::to_string(output.all.size()) + " arrays");
   }
-  const Quantization own = all.empty() ? Quantization{} : all[all.size() == 1 ? 0 : index];
-  const auto name = [&] { return array_name(description, index, per_level); };
+  const Quantization own = all.empty() ? Quantization{} : all[all.size() == 1 ? 0 : output.index];
   if (view.type < DataType::int8) {
     if (own.scale == 0 || (own.scale == 1 && own.zero_point == 0)) return;
-    refuse(name() +
+    refuse(output.name() +
            " holds floats, but quantization gives it a scale: pass the integers as they "
-           "came, or leave out its quantization");
+           "came, or quantization=None");
   }
   if (own.scale == 0) {
-    refuse(name() + " holds " + (view.type == DataType::int8 ? "int8" : "uint8") +
+    const char* const names[] = {"int8", "uint8", "uint16"};
+    refuse(output.name() + " holds " +
+           names[static_cast<int>(view.type) - static_cast<int>(DataType::int8)] +
            ", as a quantised model gives. To dequantise it, pass quantization=(scale, zero_point)");
   }
   view.scale = static_cast<float>(own.scale);
   view.zero_point = static_cast<float>(own.zero_point);
 }
 
-size_t bytes_of(const Tensor& tensor) {
-  size_t bytes = bytes_of(tensor.type);
-  for (int i = 0; i < tensor.rank; ++i) bytes *= tensor.shape[i];
-  return bytes;
-}
-
-std::string shape_text(const Tensor& tensor) {
-  std::vector<std::string> lengths;
-  for (int i = 0; i < tensor.rank; ++i) lengths.push_back(std::to_string(tensor.shape[i]));
-  return tuple_text(lengths);
-}
-
-}  // namespace lagfast
+}  // namespace lagfast::decoder

@@ -3,7 +3,7 @@
 
 #include "decoder/description.h"
 
-namespace lagfast {
+namespace lagfast::decoder {
 
 struct Grid {
   View view;  // of the first channel
@@ -11,18 +11,30 @@ struct Grid {
   int64_t channels;  // for each anchor
 };
 
-// What messages call array `index`, if each level has `per_level`: as in "heads[1][0]".
-std::string array_name(const Description& description, size_t index, size_t per_level);
+// One of a call's outputs.
+struct Output {
+  const Description& description;
+  Tensors all;
+  size_t index;
+  size_t per_level;  // how many arrays each level has; or 0 if this one belongs to no level
 
-// A level's array, or one of its arrays.
-Grid head_grid(const Description& description, Tensors outputs, size_t index, size_t per_level);
+  const Tensor& array() const { return all[index]; }
+
+  // What messages call it, as in "heads[1][0]".
+  std::string name() const;
+};
+
+// A level's array, or one of its arrays. It may lack the axis of images.
+Grid head_grid(Output output, int64_t anchors, bool channels_last);
+
+// As (B, first, second), without the axes of length 1 that some runtimes add or leave out.
+Tensor as_three_axes(Output output);
 
 // A (B, N, channels) array, or (B, channels, N) if it is `planar`, as one row of N cells.
-Grid rows_grid(const Description& description, const Tensor& array, bool planar);
+Grid rows_grid(const Tensor& array, bool planar);
 
 // Gives integers their scale and zero point, and refuses them if they have none.
-void quantise(const Description& description, Tensors outputs, size_t index, size_t per_level,
-              View& view);
+void quantise(Output output, View& view);
 
 inline View moved(View view, int64_t elements) {
   // An empty array may have no address to count from.
@@ -31,4 +43,4 @@ inline View moved(View view, int64_t elements) {
   return view;
 }
 
-}  // namespace lagfast
+}  // namespace lagfast::decoder

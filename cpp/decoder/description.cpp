@@ -13,6 +13,10 @@ namespace {
 constexpr std::string_view kStyles[] = {"yolov3", "yolov4", "yolov5", "yolov7",
                                         "yolov8", "yolo26", "yolox"};
 constexpr std::string_view kLayouts[] = {"yolov5", "yolov7", "yolov8", "end-to-end"};
+constexpr std::string_view kResizes[] = {"letterbox", "top-left", "stretch", "long-short", "none"};
+constexpr std::string_view kParts[] = {"boxes", "classes", "angle", "keypoints"};
+
+constexpr int64_t kMaxMasks = 1024;
 
 template <size_t kCount>
 size_t place_of(const char* argument, std::string_view name,
@@ -25,27 +29,43 @@ size_t place_of(const char* argument, std::string_view name,
          std::string(name.substr(0, 40)) + "'");
 }
 
-Coding coding_of(const DecoderOptions& options) {
-  if (options.layout) {
-    return options.layout == Layout::end_to_end ? Coding::detections : Coding::centres;
-  }
-  if (options.style == Style::yolov3 || options.style == Style::yolov4) return Coding::exponential;
-  if (options.style == Style::yolov5 || options.style == Style::yolov7) return Coding::squared;
-  return options.style == Style::yolox ? Coding::offsets : Coding::distances;
+Coding coding_of(std::optional<Style> style, std::optional<Layout> layout) {
+  if (!style) return layout == Layout::end_to_end ? Coding::detections : Coding::centres;
+  if (style == Style::yolov3 || style == Style::yolov4) return Coding::exponential;
+  if (style == Style::yolov5 || style == Style::yolov7) return Coding::squared;
+  return style == Style::yolox ? Coding::offsets : Coding::distances;
 }
 
-RowFormat format_of(const DecoderOptions& options, bool like_ultralytics) {
+void describe_extras(const DecoderOptions& options, RowFormat& format) {
+  format.extras = static_cast<int>(checked_whole("nm", options.nm, 0, kMaxChannels) +
+                                   checked_whole("masks", options.masks, 0, kMaxMasks));
+  if (!options.keypoints) return;
+  const auto [count, width] = *options.keypoints;
+  checked_whole("the number of keypoints", count, 1, kMaxChannels / 3);
+  format.keypoint_width = static_cast<int>(checked_whole("a keypoint's length", width, 2, 3));
+  format.extras = static_cast<int>(count * width);
+  format.kind_of_extras = options.style == Style::yolov8   ? Extras::yolov8_offsets
+                          : options.style == Style::yolo26 ? Extras::yolo26_offsets
+                                                           : Extras::keypoints;
+}
+
+RowFormat format_of(const DecoderOptions& options, std::optional<Layout> layout, DropIn drop_in) {
   RowFormat format{};
-  format.coding = coding_of(options);
-  format.extras = static_cast<int>(checked_whole("nm", options.nm, 0, kMaxChannels));
+  format.coding = coding_of(options.style, layout);
+  describe_extras(options, format);
   const int usual_bins = options.style == Style::yolov8 ? 16 : 1;
   format.bins =
       static_cast<int>(checked_whole("bins", options.bins.value_or(usual_bins), 1, kMaxBins));
-  format.has_objectness = format.coding != Coding::distances && options.layout != Layout::yolov8;
-  format.logits = is_raw(format) && !options.activated;
+  format.has_objectness = format.coding != Coding::distances && layout != Layout::yolov8;
+  format.logits = is_raw(format) && !options.activated.classes;
+  format.box_logits = is_raw(format) && !options.activated.boxes;
+  format.angle_logit = is_raw(format) && !options.activated.angle;
+  format.visibility_logit = is_raw(format) && !options.activated.keypoints;
   format.rotated = options.rotated;
   format.squashed_angle = options.style == Style::yolov8;
-  format.like_ultralytics = like_ultralytics;
+  format.angle_last = drop_in == DropIn::ultralytics;
+  format.overlap = drop_in == DropIn::ultralytics ? Overlap::prob_iou : Overlap::iou;
+  format.is_drop_in = drop_in != DropIn::none;
   return format;
 }
 
@@ -68,8 +88,13 @@ void require_options_that_apply(const Description& description) {
          "the anchor-free styles");
   forbid(options.rotated && format.has_objectness && format.coding != Coding::detections, "rotated",
          "\"yolov8\", \"yolo26\" and \"end-to-end\"");
-  if (options.rotated && options.nm > 0 && !format.like_ultralytics) {
+  forbid(options.keypoints && is_raw(format) && format.coding != Coding::distances, "keypoints",
+         "the layouts, and the styles \"yolov8\" and \"yolo26\"");
+  if (options.rotated && options.nm > 0 && !format.angle_last) {
     refuse("with rotated=True, the one extra channel is the angle: leave out nm");
+  }
+  if ((options.masks > 0) + options.keypoints.has_value() + (options.rotated || options.nm) > 1) {
+    refuse("give only one of masks, keypoints, rotated and nm");
   }
 }
 
@@ -157,11 +182,34 @@ Layout layout_named(std::string_view name) {
   return static_cast<Layout>(place_of("layout", name, kLayouts));
 }
 
-Description::Description(DecoderOptions given, bool like_ultralytics) : options(std::move(given)) {
-  if (options.style.has_value() == options.layout.has_value()) {
-    refuse("give either style, for raw heads, or layout, for rows that are already decoded");
+Resize resize_named(std::string_view name) {
+  return static_cast<Resize>(place_of("resize", name, kResizes));
+}
+
+void activate(std::string_view part, Activated& activated) {
+  bool* const parts[] = {&activated.boxes, &activated.classes, &activated.angle,
+                         &activated.keypoints};
+  *parts[place_of("a part in activated", part, kParts)] = true;
+}
+
+std::string option_text(Style style) {
+  return "style=\"" + std::string(kStyles[static_cast<size_t>(style)]) + "\"";
+}
+
+std::string option_text(Layout layout) {
+  return "layout=\"" + std::string(kLayouts[static_cast<size_t>(layout)]) + "\"";
+}
+
+Description::Description(DecoderOptions given, DropIn stands_in_for)
+    : drop_in(stands_in_for), options(std::move(given)) {
+  if (options.style ? options.layout.has_value() : !options.layout && !options.num_classes) {
+    refuse(
+        "give either style, for raw heads; or layout or num_classes, for rows that are already "
+        "decoded. Decoder.from_model reads them from an export");
   }
-  format = format_of(options, like_ultralytics);
+  if (options.num_classes) checked_whole("num_classes", *options.num_classes, 1, kMaxChannels);
+  format = options.style ? format_of(options, std::nullopt, drop_in)
+                         : format_in(options.layout.value_or(Layout::yolov8));
   require_options_that_apply(*this);
   if (is_raw(format)) settle_levels(options, format);
   anchors = checked_anchors(options);
@@ -181,9 +229,12 @@ Description::Description(DecoderOptions given, bool like_ultralytics) : options(
 }
 
 std::string Description::family() const {
-  const std::string_view name = options.style ? kStyles[static_cast<size_t>(*options.style)]
-                                              : kLayouts[static_cast<size_t>(*options.layout)];
-  return (options.style ? "style=\"" : "layout=\"") + std::string(name) + "\"";
+  if (options.style) return option_text(*options.style);
+  return options.layout ? option_text(*options.layout) : "decoded rows";
+}
+
+RowFormat Description::format_in(Layout layout) const {
+  return format_of(options, layout, drop_in);
 }
 
 }  // namespace lagfast

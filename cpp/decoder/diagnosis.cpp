@@ -1,6 +1,6 @@
 #include "decoder/diagnosis.h"
 
-#include <algorithm>
+#include <stdexcept>
 
 #include "decoder/plan.h"
 #include "support/arguments.h"
@@ -8,79 +8,86 @@
 namespace lagfast {
 namespace {
 
-// For a (B, N, channels) array that was read as planes. YOLOv5's class probabilities are high
-// wherever its objectness is, and stay well above 0 in the background. YOLOv8's do neither.
-bool has_objectness(const View& view, const Tensor& array, int image) {
-  const int64_t lines = array.shape[1], width = array.shape[2];
-  int64_t lively = 0, objects = 0, objects_with_a_class = 0;
-  for (int64_t line = 0; line < lines && width > 5; ++line) {
-    const int64_t start = (image * lines + line) * width;
-    float best_class = 0;
-    for (int64_t column = 5; column < width; ++column) {
-      const float value = value_at(view, start + column);
-      // Masks and keypoints follow the classes.
-      if (value < kLowestScore || value > kHighestScore) break;
-      best_class = std::max(best_class, value);
+// Other options, and how they differ from the caller's.
+struct Guess {
+  DecoderOptions options;
+  std::string change;
+
+  template <class Edit>
+  Guess with(const std::string& text, const Edit& edit) const {
+    Guess other{options, change + (change.empty() ? "" : " and ") + text};
+    edit(other.options);
+    return other;
+  }
+};
+
+std::vector<Guess> families_like(const Guess& given) {
+  std::vector<Guess> all{given};
+  if (!given.options.style) {
+    for (const Layout layout : {Layout::yolov8, Layout::yolov5, Layout::end_to_end}) {
+      if (layout == given.options.layout.value_or(Layout::yolov8)) continue;
+      all.push_back(given.with(option_text(layout), [&](auto& own) { own.layout = layout; }));
     }
-    const bool is_object = value_at(view, start + 4) > 0.25f;
-    lively += best_class > 0.03f;
-    objects += is_object;
-    objects_with_a_class += is_object && best_class > 0.25f;
+    return all;
   }
-  return 2 * lively > lines || 2 * objects_with_a_class > objects;
+  for (const Style style : {Style::yolov8, Style::yolo26, Style::yolox}) {
+    if (style == given.options.style) continue;
+    all.push_back(given.with(option_text(style), [&](auto& own) { own.style = style; }));
+  }
+  return all;
 }
 
-std::string advice_on_axes(const Description& description, const Tensor& array,
-                           const Predictions& predictions, int image) {
-  const DecoderOptions& options = description.options;
-  if (options.layout != Layout::yolov8) {
-    return "it is (B, 4 + classes, N), from YOLOv8 or later: pass layout=\"yolov8\"";
+// Each family, with each of the usual kinds of extras if the caller named none.
+std::vector<Guess> guesses_for(const Description& description) {
+  const Guess given{description.options, ""};
+  std::vector<Guess> all;
+  for (const Guess& family : families_like(given)) {
+    all.push_back(family);
+    if (description.format.extras > 0 || description.format.rotated) continue;
+    all.push_back(family.with("rotated=True", [](auto& own) { own.rotated = true; }));
+    all.push_back(family.with("masks=32", [](auto& own) { own.masks = 32; }));
+    all.push_back(family.with("keypoints=(17, 3)", [](auto& own) { own.keypoints = {{17, 3}}; }));
   }
-  if (options.channels_last) return "it is (B, 4 + classes, N): leave out channels_last";
-  if (has_objectness(predictions.levels[0].boxes, array, image)) {
-    return "it is (B, N, 5 + classes), from YOLOv5 or its kin: pass layout=\"yolov5\"";
+  if (description.format.logits) {  // an array may be the sum of the classes
+    all.push_back(given.with("activated=\"classes\"", [](auto& own) { own.activated = true; }));
   }
-  return "it is (B, N, 4 + classes), with its channels last: pass channels_last=True";
+  return all;
 }
 
-// The first class that has a value which no probability has, or else the number of classes.
-int first_improbable_class(const Predictions& predictions, int image) {
-  int first = predictions.format.classes;
-  for (int index = 0; index < predictions.rows; ++index) {
-    const Row row = row_at(predictions, image, index);
-    for (int label = 0; label < first; ++label) {
-      const float value = stored(row.level->classes, row, label);
-      if (is_finite(value) && (value < kLowestScore || value > kHighestScore)) first = label;
+// For rows, also in which order of axes. Nothing if they do not fit.
+std::optional<std::string> change_if_it_fits(const Guess& guess, Tensors outputs) {
+  const auto fits = [&](const DecoderOptions& options) {
+    try {
+      Plan().fit_without_advice(Description(options), outputs);
+      return true;
+    } catch (const std::invalid_argument&) {
+      return false;
     }
-  }
-  return first;
+  };
+  if (guess.change.empty()) return {};
+  if (fits(guess.options)) return guess.change;
+  const Guess last = guess.with("channels_last=True", [](auto& own) { own.channels_last = true; });
+  return fits(last.options) ? std::optional(last.change) : std::nullopt;
 }
 
-std::string advice_on_range(const Description& description, const Tensor& array,
-                            const Predictions& predictions, int image) {
-  const RowFormat format = predictions.format;
-  if (is_raw(format)) return "they are logits: leave out activated=True";
-  if (channels(format) > predictions.rows && predictions.rows >= 5) {
-    return advice_on_axes(description, array, predictions, image);
-  }
-  const int first = first_improbable_class(predictions, image), rest = format.classes - first;
-  if (first == 0 || rest == 0) {
-    return "it holds logits or quantised values: apply the sigmoid, or pass int8 or uint8 with "
-           "quantization=(scale, zero_point)";
-  }
-  if (rest == 1 && !format.has_objectness && !format.rotated && format.extras == 0) {
-    return "its last channel is an angle: pass rotated=True";
-  }
-  const bool takes_nc = format.like_ultralytics;
-  return "channels such as masks are taken for classes: pass " +
-         (takes_nc ? "nc=" + std::to_string(first) : "nm=" + std::to_string(format.extras + rest));
+std::string advice_on_sigmoid(RowFormat format) {
+  const bool has_angle = format.rotated && format.squashed_angle;
+  if (!has_angle && format.keypoint_width < 3) return "pass activated=True";
+  return std::string("pass activated=\"classes\". If the ") +
+         (has_angle ? "angle" : "keypoints' visibility") + " has had it too, pass activated=True";
+}
+
+std::string advice_on_scores(const Description& description, RowFormat format) {
+  if (!description.options.num_classes) return advice_to_count(description);
+  if (is_raw(format)) return "They are logits: leave the classes out of activated";
+  return "It may hold logits, or integers that were dequantised wrongly";
 }
 
 }  // namespace
 
 // On real logits, the first row or so settles it.
 bool have_had_their_sigmoid(const Predictions& predictions) {
-  if (!predictions.format.logits) return false;
+  if (!may_have_had_sigmoid(predictions)) return false;
   unsigned evidence = 0;
   for (int image = 0; image < predictions.images; ++image) {
     for (int index = 0; index < predictions.rows; ++index) {
@@ -93,49 +100,61 @@ bool have_had_their_sigmoid(const Predictions& predictions) {
 
 Fault fault_in(const Predictions& predictions, int image, const float* detections, int64_t count) {
   const RowFormat format = predictions.format;
-  if (format.logits) return Fault::none;
-  Votes votes = 0;
-  for (int probe = 0; probe < kProbes; ++probe) votes += probe_image(predictions, image, probe);
-  bool high_score = false;
+  Signs signs = 0;
   for (int64_t i = 0; i < count; ++i) {
-    high_score |= detections[i * detection_columns(format) + score_column(format)] > kHighestScore;
+    signs |= signs_in_detection(format, detections + i * detection_columns(format));
   }
-  return fault_of(predictions, votes, count > 0 ? detections : nullptr, high_score);
+  // Logits may have any value, so there a detection leaves only the angle to be checked.
+  const bool is_settled = format.logits && count > 0 && !format.rotated;
+  for (int probe = 0; probe < kProbes && !is_settled; ++probe) {
+    signs |= signs_in(predictions, image, probe);
+  }
+  return fault_of(predictions, signs);
 }
 
-void refuse_for_sigmoid(const Predictions& predictions) {
-  refuse(std::string("every ") +
-         (predictions.format.has_objectness ? "objectness" : "class score") +
-         " is from 0 to 1, so these heads have had their sigmoid: pass activated=True");
+void refuse_for(Fault fault, const Description& description, RowFormat format) {
+  const std::string has = is_raw(format) ? "the heads have " : "prediction has ";
+  const std::string misfit = ", which does not fit " + description.family() + ". ";
+  switch (fault) {
+    case Fault::had_sigmoid:
+      refuse(
+          std::string("every ") + (format.has_objectness ? "objectness" : "class score") +
+          " is from 0 to 1, so these heads have had their sigmoid: " + advice_on_sigmoid(format));
+    case Fault::improbable_score:
+      refuse(has + "a score outside 0 to 1" + misfit + advice_on_scores(description, format));
+    case Fault::improbable_angle:
+      refuse(has + "an angle outside 0 to 1, so it has not had its sigmoid: " +
+             (format.logits ? "leave out activated" : "pass activated=\"classes\""));
+    case Fault::negative_sum:
+      refuse(has + "an array of one channel that is negative, so it is no sum of the classes: " +
+             "pass rotated=True if it is an angle, or nm=1");
+    case Fault::negative_size:
+      refuse(has + "a negative width or height" + misfit +
+             "If these are YOLOX's raw rows, give a Decoder style=\"yolox\", " +
+             "strides=(8, 16, 32), activated=True and input_size=(width, height)");
+    case Fault::fractional_class:
+      refuse(has + "a class that is no whole number" + misfit + advice_to_count(description));
+    default:
+      refuse(has + "only NaN in an image. A model in float16 may have overflowed, or its input " +
+             "may not be scaled to 0 to 1");
+  }
 }
 
-void refuse_for(Fault fault, const Description& description, const Tensor& first_output,
-                const Predictions& predictions, int image) {
-  const std::string subject = is_raw(predictions.format)
-                                  ? "the heads have "
-                                  : "prediction, of shape " + shape_text(first_output) + ", has ";
-  const std::string misfit = subject + "values that do not fit " + description.family();
-  if (fault == Fault::end_to_end) {
-    refuse(misfit + ". Most likely its rows are final detections: pass layout=\"end-to-end\"" +
-           (first_output.shape[2] == 7 ? " and rotated=True" : ""));
+std::string advice_to_count(const Description& description) {
+  if (description.drop_in == DropIn::ultralytics) return "Pass the model's number of classes as nc";
+  return "Give a Decoder the model's num_classes, so that the shapes show what fits";
+}
+
+std::string advice_on_shapes(const Description& description, Tensors outputs) {
+  std::string changes;
+  for (const Guess& guess : guesses_for(description)) {
+    if (const auto change = change_if_it_fits(guess, outputs)) {
+      changes += (changes.empty() ? "" : ", or ") + *change;
+    }
   }
-  if (fault == Fault::transposed) {
-    refuse(misfit + ". Most likely " +
-           advice_on_axes(description, first_output, predictions, image));
-  }
-  if (fault == Fault::undecoded) {
-    refuse(misfit +
-           ". Most likely these are YOLOX's raw rows, whose sizes are logarithms: give them to "
-           "Decoder or detect with style=\"yolox\", strides=(8, 16, 32), activated=True and "
-           "input_size=(width, height)");
-  }
-  if (fault == Fault::not_end_to_end) {
-    const bool is_yolov5 = has_objectness(predictions.levels[0].boxes, first_output, image);
-    refuse(misfit + ". Most likely its rows still need suppression: pass " +
-           (is_yolov5 ? "layout=\"yolov5\"" : "layout=\"yolov8\" and channels_last=True"));
-  }
-  refuse(subject + "scores outside 0 to 1. Most likely " +
-         advice_on_range(description, first_output, predictions, image));
+  if (!changes.empty()) return "These shapes fit other options: pass " + changes;
+  return "Check num_classes, and name all else that the model gives: masks, keypoints, rotated, nm "
+         "or bins";
 }
 
 }  // namespace lagfast

@@ -13,13 +13,29 @@ class Plan {
   const Predictions& fit(const Description& description, Tensors outputs,
                          const Tensor* further_rows = nullptr);
 
+  // A refusal then does not name the options that would fit.
+  const Predictions& fit_without_advice(const Description& description, Tensors outputs,
+                                        const Tensor* further_rows = nullptr);
+
  private:
   std::vector<Level> levels_;
   Predictions predictions_{};
 };
 
+// What a segmentation model's masks are sums of.
+struct Prototypes {
+  View view;
+  int count;
+  ImageSize size;
+};
+
+// Their order of axes is the one in which they have the shape of the network's input.
+Prototypes prototypes_in(const Description& description, Tensors outputs, int images,
+                         ImageSize input);
+
 size_t bytes_of(const Tensor& tensor);
 std::string shape_text(const Tensor& tensor);
+std::string shapes_text(Tensors outputs);
 
 // The most candidates that an image can have, and the most detections.
 int64_t most_candidates(const Predictions& predictions);

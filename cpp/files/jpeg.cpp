@@ -40,7 +40,7 @@ std::optional<bool> is_sideways(const uint8_t* tiff, size_t size) {
 
 }  // namespace
 
-ImageSize jpeg_size(const char* path) {
+JpegSize jpeg_size(const char* path) {
   char buffer[1024];  // enough for the header of most files that have no EXIF
   const File file(fopen(path, "rb"));
   if (!file) return {};
@@ -62,7 +62,7 @@ ImageSize jpeg_size(const char* path) {
       const auto height = static_cast<int32_t>(number_at(bytes + 1, 2));
       const auto width = static_cast<int32_t>(number_at(bytes + 3, 2));
       if (width == 0 || height == 0) return {};
-      return is_turned.value_or(false) ? ImageSize{height, width} : ImageSize{width, height};
+      return is_turned.value_or(false) ? JpegSize{height, width} : JpegSize{width, height};
     }
     if (marker == 0xE1 && !is_turned && size > 6 && memcmp(bytes, "Exif\0\0", 6) == 0) {
       if (!(is_turned = is_sideways(bytes + 6, size - 6))) return {};

@@ -5,11 +5,11 @@
 
 namespace lagfast {
 
-struct ImageSize {
+struct JpegSize {
   int32_t width, height;
 };
 
 // After EXIF rotation. Both are 0 for anything but a plain JPEG, which is left to the libraries.
-ImageSize jpeg_size(const char* path);
+JpegSize jpeg_size(const char* path);
 
 }  // namespace lagfast

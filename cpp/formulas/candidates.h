@@ -19,7 +19,7 @@ LAGFAST_FORMULA float class_floor(bool logits, float confidence, float objectnes
 }
 
 LAGFAST_FORMULA float class_score(RowFormat format, float value, float objectness) {
-  return squashed(format, value) * objectness;
+  return squashed(format.logits, value) * objectness;
 }
 
 // Follows one row through its classes, in ascending order.
@@ -129,10 +129,10 @@ LAGFAST_FORMULA int detection_columns(RowFormat format) {
 }
 
 LAGFAST_FORMULA int score_column(RowFormat format) {
-  return format.rotated && !format.like_ultralytics ? 5 : 4;
+  return format.rotated && !format.angle_last ? 5 : 4;
 }
 
-// The box, score, class, and the extras times objectness.
+// The box, score, class, and the extras.
 LAGFAST_FORMULA void write_detection(RowFormat format, Row row, Pose pose, Candidate candidate,
                                      float* out) {
   const bool is_final = format.coding == Coding::detections;
@@ -142,15 +142,17 @@ LAGFAST_FORMULA void write_detection(RowFormat format, Row row, Pose pose, Candi
   out[1] = box.y1;
   out[2] = box.x2;
   out[3] = box.y2;
-  if (format.rotated && format.like_ultralytics) out[6 + format.extras] = pose.angle;
-  if (format.rotated && !format.like_ultralytics) out[4] = degrees_of(pose);
+  if (format.rotated && format.angle_last) out[6 + format.extras] = pose.angle;
+  if (format.rotated && !format.angle_last) out[4] = degrees_of(pose);
 
   out += score_column(format);
   const float objectness = objectness_of(format, row);
   out[0] = is_final ? objectness : score_of_key(candidate.key);
   out[1] = is_final ? stated_class(row) : static_cast<float>(candidate.label);
   for (int extra = 0; extra < format.extras; ++extra) {
-    out[2 + extra] = stored(row.level->extras, row, extra) * (is_final ? 1 : objectness);
+    out[2 + extra] = format.kind_of_extras == Extras::weighed
+                         ? stored(row.level->extras, row, extra) * (is_final ? 1 : objectness)
+                         : keypoint_value(format, row, extra);
   }
 }
 

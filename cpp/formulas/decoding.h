@@ -26,18 +26,20 @@ LAGFAST_FORMULA bool has_anchors(RowFormat format) {
   return format.coding == Coding::squared || format.coding == Coding::exponential;
 }
 
-LAGFAST_FORMULA float squashed(RowFormat format, float value) {
-  return format.logits ? sigmoid(value) : value;
+LAGFAST_FORMULA float squashed(bool is_logit, float value) {
+  return is_logit ? sigmoid(value) : value;
 }
 
 LAGFAST_FORMULA float objectness_of(RowFormat format, Row row) {
-  return format.has_objectness ? squashed(format, stored(row.level->objectness, row, 0)) : 1.0f;
+  return format.has_objectness ? squashed(format.logits, stored(row.level->objectness, row, 0))
+                               : 1.0f;
 }
 
 LAGFAST_FORMULA float angle_of(RowFormat format, Row row) {
   if (!format.rotated) return 0;
   const float value = stored(row.level->extras, row, format.extras);
-  return format.squashed_angle ? (squashed(format, value) - 0.25f) * 3.14159265f : value;
+  return format.squashed_angle ? (squashed(format.angle_logit, value) - 0.25f) * 3.14159265f
+                               : value;
 }
 
 // All anchored styles are YOLOv4's formula for the centre, at some scale.
@@ -112,9 +114,21 @@ LAGFAST_FORMULA Pose pose_of(const Predictions& predictions, Row row) {
             lesser(exponential(box[2]) * level.stride, +kMaxDecodedSide),
             lesser(exponential(box[3]) * level.stride, +kMaxDecodedSide), 0};
   }
-  for (int channel = 0; channel < 4; ++channel) box[channel] = squashed(format, box[channel]);
+  for (int channel = 0; channel < 4; ++channel)
+    box[channel] = squashed(format.box_logits, box[channel]);
   return anchored_pose(format, row, x, y, predictions.anchors[level.first_anchor + row.anchor],
                        box);
+}
+
+// One of a row's keypoints' numbers: x and y in input pixels, or a visibility from 0 to 1.
+LAGFAST_FORMULA float keypoint_value(RowFormat format, Row row, int channel) {
+  const float value = stored(row.level->extras, row, channel);
+  const int axis = channel % format.keypoint_width, across = row.level->grid_width;
+  if (axis == 2) return squashed(format.visibility_logit, value);
+  if (format.kind_of_extras == Extras::keypoints) return value;
+  const auto cell = static_cast<float>(axis == 0 ? row.cell % across : row.cell / across);
+  const float offset = format.kind_of_extras == Extras::yolov8_offsets ? 2 * value : value + 0.5f;
+  return (offset + cell) * row.level->stride;
 }
 
 // One channel of the decoded row.
@@ -126,7 +140,7 @@ LAGFAST_FORMULA float decoded(const Predictions& predictions, Row row, int chann
   }
   if (channel < first_class(format)) return objectness_of(format, row);
   if (channel < first_extra(format)) {
-    return squashed(format, stored(row.level->classes, row, channel - first_class(format)));
+    return squashed(format.logits, stored(row.level->classes, row, channel - first_class(format)));
   }
   const int extra = channel - first_extra(format);
   return extra < format.extras ? stored(row.level->extras, row, extra) : angle_of(format, row);

@@ -35,16 +35,33 @@ enum class Coding : uint8_t {
   distances,    // YOLOv8 and later: from the cell's centre to each side
 };
 
+// What the extra channels hold.
+enum class Extras : uint8_t {
+  weighed,         // anything: they pass through, times the objectness
+  keypoints,       // in input pixels
+  yolov8_offsets,  // keypoints, in half strides from their cell's corner
+  yolo26_offsets,  // keypoints, in strides from their cell's centre
+};
+
+// How suppression compares two rotated boxes.
+enum class Overlap : uint8_t { iou, prob_iou };
+
 struct RowFormat {
   int classes, extras;
-  int bins;  // for each distance
+  int bins;            // for each distance
+  int keypoint_width;  // 2, or 3 with a visibility
   Coding coding;
+  Extras kind_of_extras;
+  Overlap overlap;
   bool has_objectness;
-  bool ignores_class;     // YOLOv7 with one class: the score is objectness alone
-  bool logits;            // the sigmoid is still to be applied
-  bool rotated;           // there is an angle
-  bool squashed_angle;    // it is a share of a half turn, and not radians
-  bool like_ultralytics;  // rotated boxes are compared by ProbIoU, and keep their angle last
+  bool has_class_sum;  // as Rockchip adds it. It is the level's `objectness`, and is only checked.
+  bool ignores_class;  // YOLOv7 with one class: the score is objectness alone
+  // Where the sigmoid is still to be applied. `logits` is for the objectness and the classes.
+  bool logits, box_logits, angle_logit, visibility_logit;
+  bool rotated;         // there is an angle
+  bool squashed_angle;  // it is a share of a half turn, and not radians
+  bool angle_last;      // a detection ends with radians, and has no degrees after its size
+  bool is_drop_in;      // a training calls it, so an output of NaN is no error
 };
 
 struct Selection {
@@ -71,7 +88,7 @@ struct Row {
 };
 
 LAGFAST_FORMULA size_t bytes_of(DataType type) {
-  return type == DataType::float32 ? 4 : type == DataType::float16 ? 2 : 1;
+  return type == DataType::float32 ? 4 : type == DataType::int8 || type == DataType::uint8 ? 1 : 2;
 }
 
 LAGFAST_FORMULA bool is_raw(RowFormat format) { return format.coding > Coding::detections; }
@@ -107,7 +124,8 @@ LAGFAST_FORMULA auto with_data(const View& view, const Visit& visit) {
   if (view.type == DataType::float32) return visit(static_cast<const float*>(view.data));
   if (view.type == DataType::float16) return visit(static_cast<const uint16_t*>(view.data));
   if (view.type == DataType::int8) return visit(static_cast<const int8_t*>(view.data));
-  return visit(static_cast<const uint8_t*>(view.data));
+  if (view.type == DataType::uint8) return visit(static_cast<const uint8_t*>(view.data));
+  return visit(static_cast<const char16_t*>(view.data));  // since uint16_t stands for float16
 }
 
 LAGFAST_FORMULA float value_at(const View& view, int64_t offset) {

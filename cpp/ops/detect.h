@@ -23,7 +23,7 @@ auto with_shape(const Predictions& predictions, const Visit& visit) {
   if (!format.rotated || format.coding == Coding::detections) {
     return visit(ShapeRule<Box<float>>{upright_rule<float>(threshold), 0});
   }
-  if (!format.like_ultralytics) {
+  if (format.overlap == Overlap::iou) {
     return visit(ShapeRule<Quad>{quad_rule(threshold, BoxFormat::cxcywhr), 0});
   }
   const Rule<double> rule = gaussian_rule(threshold);

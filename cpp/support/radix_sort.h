@@ -9,8 +9,9 @@
 
 namespace lagfast {
 
-template <int kBits, class Item, class Allocator, class KeyOf>
-void sort_by_digits(std::vector<Item, Allocator>& items, const KeyOf& key_of) {
+template <int kBits, class Items, class KeyOf>
+void sort_by_digits(Items& items, const KeyOf& key_of) {
+  using Item = typename Items::value_type;
   constexpr int kDigits = (8 * sizeof(key_of(items[0])) + kBits - 1) / kBits;
   const auto digit = [&](const Item& item, int place) {
     return key_of(item) >> kBits * place & ((1 << kBits) - 1);
@@ -19,23 +20,23 @@ void sort_by_digits(std::vector<Item, Allocator>& items, const KeyOf& key_of) {
   for (const Item& item : items) {
     for (int place = 0; place < kDigits; ++place) ++counts[place][digit(item, place)];
   }
-  std::vector<Item, Allocator> spare(items.size());
+  Items spare(items.size());
   for (int place = 0; place < kDigits; ++place) {
     auto& next = counts[place];
     if (next[digit(items[0], place)] == items.size()) continue;
     uint32_t total = 0;
     for (uint32_t& count : next) total += std::exchange(count, total);
     for (const Item& item : items) spare[next[digit(item, place)]++] = item;
-    items.swap(spare);
+    std::swap(items, spare);
   }
 }
 
-// Sorts fewer than 2^32 items by ascending key_of(item).
-template <class Item, class Allocator, class KeyOf>
-void radix_sort(std::vector<Item, Allocator>& items, const KeyOf& key_of) {
+// Sorts a vector or a Scratch of fewer than 2^32 items, by ascending key_of(item).
+template <class Items, class KeyOf>
+void radix_sort(Items& items, const KeyOf& key_of) {
   if (items.size() <= 48) {
     for (size_t i = 1; i < items.size(); ++i) {
-      const Item item = items[i];
+      const auto item = items[i];
       size_t j = i;
       for (; j > 0 && key_of(item) < key_of(items[j - 1]); --j) items[j] = items[j - 1];
       items[j] = item;

@@ -1,12 +1,13 @@
 // Temporary arrays that cost no allocation where the caller has set memory aside for them.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <new>
+#include <type_traits>
 #include <utility>
-#include <vector>
 
 namespace lagfast {
 
@@ -21,7 +22,7 @@ class Arena {
   }
 
   // While one of these lives, its thread's Scratch arrays come from the arena, until that is full.
-  // They must be destroyed before the scope is, and may not grow within an inner scope.
+  // They must be destroyed before the scope is.
   class Scope {
    public:
     explicit Scope(Arena* arena = current_)
@@ -49,13 +50,6 @@ class Arena {
     return next;
   }
 
-  static bool holds(const void* address) {
-    const Arena* const arena = current_;
-    if (!arena) return false;
-    const auto start = reinterpret_cast<uintptr_t>(arena->memory_.get());
-    return reinterpret_cast<uintptr_t>(address) - start < arena->size_;
-  }
-
  private:
   static inline thread_local Arena* current_ = nullptr;
   std::unique_ptr<char[]> memory_;
@@ -66,37 +60,46 @@ class Arena {
 constexpr size_t kLeastForHugePages = 4 << 20;
 void prefer_huge_pages(void* memory, size_t bytes);
 
+// An array that cannot grow, since an arena could not give it the memory after its end.
 template <class T>
-struct ScratchAllocator {
+class Scratch {
+  static_assert(std::is_trivially_destructible_v<T>);
+
+ public:
   using value_type = T;
 
-  ScratchAllocator() = default;
-  template <class Other>
-  ScratchAllocator(ScratchAllocator<Other>) {}
+  Scratch() = default;
 
-  T* allocate(size_t count) {
+  // The elements are not set to zero.
+  explicit Scratch(size_t count) : size_(count) {
     const size_t bytes = count * sizeof(T);
-    if (void* held = Arena::take(bytes, alignof(T))) return static_cast<T*>(held);
-    T* const memory = std::allocator<T>().allocate(count);
-    if (bytes >= kLeastForHugePages) prefer_huge_pages(memory, bytes);
-    return memory;
+    data_ = static_cast<T*>(Arena::take(bytes, alignof(T)));
+    if (data_) {
+      std::uninitialized_default_construct_n(data_, count);
+    } else if (count > 0) {
+      on_heap_.reset(data_ = new T[count]);
+      if (bytes >= kLeastForHugePages) prefer_huge_pages(data_, bytes);
+    }
   }
 
-  void deallocate(T* memory, size_t count) {
-    if (!Arena::holds(memory)) std::allocator<T>().deallocate(memory, count);
-  }
+  Scratch(size_t count, const T& value) : Scratch(count) { std::fill_n(data_, count, value); }
 
-  template <class Item>
-  void construct(Item* place) {
-    new (place) Item;
-  }
+  void shrink_to(size_t count) { size_ = std::min(size_, count); }
 
-  friend bool operator==(ScratchAllocator, ScratchAllocator) { return true; }
-  friend bool operator!=(ScratchAllocator, ScratchAllocator) { return false; }
+  size_t size() const { return size_; }
+  T* data() { return data_; }
+  T* begin() { return data_; }
+  T* end() { return data_ + size_; }
+  T& operator[](size_t index) { return data_[index]; }
+  const T* data() const { return data_; }
+  const T* begin() const { return data_; }
+  const T* end() const { return data_ + size_; }
+  const T& operator[](size_t index) const { return data_[index]; }
+
+ private:
+  T* data_ = nullptr;
+  size_t size_ = 0;
+  std::unique_ptr<T[]> on_heap_;
 };
-
-// Unlike those of a plain vector, its new elements are not set to zero.
-template <class T>
-using Scratch = std::vector<T, ScratchAllocator<T>>;
 
 }  // namespace lagfast

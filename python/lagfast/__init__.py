@@ -14,9 +14,11 @@ from ._datasets.load import load_labels
 from ._inference.box_ops import batched_nms, box_iou, nms
 from ._inference.decoder import Decoder
 from ._inference.detect import decode, detect, non_max_suppression
+from ._inference.detections import Detections, Masks
+from ._inference.detector import Detector
+from ._inference.frame import Frame, letterbox, to_image
 from ._inference.merge import merge_tiles
 from ._inference.scene import detect_by_tiles
-from ._inference.to_image import to_image
 from ._info import info
 from ._training_set.plan import Option, Plan, plan
 
@@ -26,9 +28,13 @@ __all__ = [
     "Anchors",
     "Comparison",
     "Decoder",
+    "Detections",
+    "Detector",
     "FileContentError",
+    "Frame",
     "Labels",
     "LayerReport",
+    "Masks",
     "Option",
     "Plan",
     "Report",
@@ -45,6 +51,7 @@ __all__ = [
     "info",
     "kmeans_anchors",
     "layered_anchors",
+    "letterbox",
     "load_labels",
     "merge_tiles",
     "nms",

@@ -66,7 +66,7 @@ def non_max_suppression(
         if masks < 0:
             raise ValueError("with rotated=True, nc must leave the last channel for the angle")
         options |= {"layout": "yolov8", "nm": masks, "rotated": rotated}
-    job = Job(options, like_ultralytics=True)
+    job = Job(options, replaced="ultralytics")
     found, places = job.detect(prediction, () if rotated else labels, bool(return_idxs))
     return (found, places) if return_idxs else found
 

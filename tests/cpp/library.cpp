@@ -9,6 +9,8 @@
 
 using namespace lagfast;
 
+static_assert(LAGFAST_VERSION >= 300);
+
 void decodes_quantised_rows() {
   DecoderOptions options;
   options.layout = Layout::yolov8;
@@ -65,6 +67,25 @@ void merges_a_box_that_a_seam_cut() {
          std::vector<double>{95, 20, 20, 90, 90, 0.75, 4}));
 }
 
+void goes_from_a_photo_to_a_mask() {
+  const Frame frame({8, 8}, {16, 8});
+  const std::vector<uint8_t> photo(16 * 8 * 3, 255);
+  float input[3][8][8];
+  letterbox({photo.data(), 16 * 3}, frame, &input[0][0][0]);
+  CHECK(input[2][1][7] == 114 / 255.0f && input[2][2][7] == 1 && input[0][6][0] < 1);
+
+  DecoderOptions options;
+  options.num_classes = 2;
+  options.masks = 1;
+  const float rows[] = {4, 4, 4, 2, 0, 0.5, 1}, prototypes[] = {1, -1, 1, -1};
+  const PhotoDetections found =
+      Decoder(options).in_photo({{rows, {1, 7, 1}}, {prototypes, {1, 1, 2, 2}}}, {frame})[0];
+  CHECK((found.boxes == std::vector<float>{4, 2, 12, 6}) && found.classes[0] == 1);
+  const Mask mask = found.masks[0];
+  const uint8_t* const line = &found.mask_pixels[mask.start];
+  CHECK(mask.x == 4 && mask.width == 8 && mask.height == 4 && line[3] == 1 && line[4] == 0);
+}
+
 void refuses_with_the_cause() {
   const Heads heads(0, -9);
   CHECK(is_refused_for("either style", [] { Decoder{DecoderOptions{}}; }));
@@ -81,5 +102,6 @@ int main() {
   gives_the_same_bits_however_it_runs();
   suppresses_and_compares_boxes();
   merges_a_box_that_a_seam_cut();
+  goes_from_a_photo_to_a_mask();
   refuses_with_the_cause();
 }

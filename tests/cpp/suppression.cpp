@@ -1,10 +1,11 @@
 // A grid serves boxes that are spread out, and gives way to the tree where they crowd.
 #include <cmath>
 
-#include "cpu/suppress.h"
+#include "cpu/suppression/suppress.h"
 #include "testing.h"
 
 using namespace lagfast;
+using namespace lagfast::suppression;
 
 // Boxes within a square of this side, whose own sides span so many decades from 8.
 bool suits_the_grid(float side, float decades) {

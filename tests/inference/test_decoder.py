@@ -124,7 +124,7 @@ def test_integers_give_the_bits_of_their_floats(engine, keep, style, seed, data)
     pairs, floats = [], []
 
     def quantise(array):
-        dtype = data.draw(st.sampled_from(["i1", "u1", "f4"]))
+        dtype = data.draw(st.sampled_from(["i1", "u1", "u2", "f4"]))
         integers, pair, values = (array, None, array) if dtype == "f4" else quantised(array, dtype)
         pairs.append(pair)
         floats.append(values)
@@ -181,7 +181,8 @@ def test_yolox_may_keep_its_objectness_apart_or_all_levels_together(engine):
 def test_end_to_end_rows_are_only_filtered(engine, extras):
     rows = np.random.default_rng(0).random((2, 1500, 6 + extras), np.float32)
     rows[..., 5] = (rows[..., 5] * 3).round()
-    decoder = engine.Decoder(layout="end-to-end", conf_thres=0.1, classes=[1, 2], max_det=600)
+    keep = {"conf_thres": 0.1, "classes": [1, 2], "max_det": 600}
+    decoder = engine.Decoder(layout="end-to-end", nm=extras % 2, **keep)
     passes = (rows[..., 4] > np.float32(0.1)) & np.isin(rows[..., 5], [1, 2])
     assert_same(decoder(rows), [own[kept][:600] for own, kept in zip(rows, passes, strict=True)])
 

@@ -274,11 +274,11 @@ def test_quantised_heads_are_refused(engine, dtype):
 
 def test_the_wrong_layout_is_refused(engine):
     rows = lagfast.decode(random_heads(), ANCHORS, STRIDES, style="yolov5")
-    with pytest.raises(ValueError, match='layout="yolov5"'):
+    with pytest.raises(ValueError, match="num_classes"):
         engine.non_max_suppression(rows, layout="yolov8")
-    with pytest.raises(ValueError, match='pass layout="yolov8"'):
+    with pytest.raises(ValueError, match="num_classes"):
         engine.non_max_suppression(np.delete(rows, 4, axis=2).transpose(0, 2, 1))
-    with pytest.raises(ValueError, match="logits or quantised"):
+    with pytest.raises(ValueError, match="outside 0 to 1"):
         engine.non_max_suppression((rows * 255).clip(0, 255).astype(np.uint8))
 
 

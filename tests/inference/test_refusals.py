@@ -14,12 +14,20 @@ from support.heads import STRIDES, each_array, joined, quantised, sigmoid, split
 KEYWORD = re.compile(r'\b(\w+)=("[\w-]+"|True|\d+|\([\d, ]+\))')
 
 
-def advice_of(call, *arguments, **options):
-    """The keywords that the refusal's last sentence says to pass."""
+def choices_in(call, *arguments, **options):
+    """Each set of keywords that the refusal offers."""
     with pytest.raises(ValueError) as refusal:
         call(*arguments, **options)
-    advice = str(refusal.value).rpartition(". ")[2].rpartition(": ")[2]
-    return {name: ast.literal_eval(value) for name, value in KEYWORD.findall(advice)}
+    advice = re.split(r"\. |: ", str(refusal.value))[-1]
+    return [
+        {name: ast.literal_eval(value) for name, value in KEYWORD.findall(choice)}
+        for choice in advice.split(", or ")
+    ]
+
+
+def advice_of(call, *arguments, **options):
+    [advice] = choices_in(call, *arguments, **options)
+    return advice
 
 
 def scene(classes=6, extras=0, style="yolov8"):
@@ -59,56 +67,144 @@ def real(name, key):
     return np.load(real_file(f"heads/{name}.npz"))[key]
 
 
-V8, FINAL = {"layout": "yolov8"}, {"layout": "end-to-end"}
+def with_masks(rows):
+    """As an export with `nms=True` gives them."""
+    coefficients = np.random.default_rng(0).normal(0, 1, (1, 300, 32)).astype(np.float32)
+    return [np.dstack([rows, coefficients]), np.ones((1, 32, 8, 8), np.float32)]
+
+
+V5, V8, FINAL = {"layout": "yolov5"}, {"layout": "yolov8"}, {"layout": "end-to-end"}
 LAST = {**V8, "channels_last": True}
+TURNED = {"rotated": True}
+# The outputs, their classes, the wrong options, and the right ones.
 MISTAKES = {
-    "channels last": (lambda: to_last(exported()), V8, LAST),
-    "channels last, shares": (lambda: to_last(as_shares(exported())), V8, LAST),
-    "YOLOv8 as YOLOv5": (exported, {}, V8),
-    "YOLOv8 as YOLOv5, shares": (lambda: as_shares(exported()), {}, V8),
-    "YOLOv8 as end-to-end": (exported, FINAL, V8),
-    "YOLOv5 as YOLOv8": (yolov5_rows, V8, {"layout": "yolov5"}),
-    "YOLOv5 as end-to-end": (yolov5_rows, FINAL, {"layout": "yolov5"}),
-    **{f"end-to-end, class {n}": (lambda n=n: final_rows(n), {}, FINAL) for n in (0, 1, 7)},
-    "end-to-end, one row": (lambda: final_rows(0) * (np.arange(300) < 1)[:, None], {}, FINAL),
-    "end-to-end, masks": (lambda: np.dstack([final_rows(0), final_rows(0)[..., :4]]), {}, FINAL),
-    "end-to-end as YOLOv8": (lambda: final_rows(0), V8, FINAL),
-    "end-to-end, rotated": (lambda: final_rows(1, True), {}, {**FINAL, "rotated": True}),
-    "an angle": (lambda: exported(rotated=True), V8, {**V8, "rotated": True}),
-    "masks": (lambda: exported(nm=32), V8, {**V8, "nm": 32}),
-    "the bus, channels last": (lambda: to_last(real("yolov8n_decoded", "bus")), V8, LAST),
-    "the bus, shares": (lambda: as_shares(real("yolov8n_decoded", "bus"), 640), {}, V8),
-    "YOLO26n": (lambda: real("yolo26n_end_to_end", "rows"), {}, FINAL),
-    "YOLO26n, class 0": (lambda: real("yolo26n_end_to_end", "rows") * np.r_[[1] * 5, 0], {}, FINAL),
-    "YOLO26n-obb": (lambda: real("yolo26n_obb_raw", "end_to_end"), {}, {**FINAL, "rotated": True}),
+    "YOLOv8 as YOLOv5": (exported, 6, V5, V8),
+    "YOLOv8 as YOLOv5, shares": (lambda: as_shares(exported()), 6, V5, V8),
+    "channels last as YOLOv5": (lambda: to_last(exported()), 6, V5, V8),
+    "YOLOv8 as end-to-end": (exported, 6, FINAL, V8),
+    "YOLOv5 as YOLOv8": (yolov5_rows, 6, V8, V5),
+    "YOLOv5 as end-to-end": (yolov5_rows, 6, FINAL, V5),
+    "end-to-end as YOLOv5": (lambda: final_rows(0), 80, V5, FINAL),
+    "end-to-end as YOLOv8": (lambda: final_rows(0), 80, V8, FINAL),
+    "end-to-end of two classes": (lambda: final_rows(0), 2, V8, FINAL),
+    "end-to-end, masks": (lambda: with_masks(final_rows(3)), 80, V8, {**FINAL, "masks": 32}),
+    "end-to-end, rotated": (lambda: final_rows(1, True), 15, FINAL, FINAL | TURNED),
+    "an angle": (lambda: exported(rotated=True), 6, V8, V8 | TURNED),
+    "masks": (lambda: exported(nm=32), 6, V8, {**V8, "masks": 32}),
+    "poses": (lambda: real("pose", "yolov8_rows"), 1, V8, {**V8, "keypoints": (17, 3)}),
+    "the bus": (lambda: as_shares(real("yolov8n_decoded", "bus"), 640), 80, V5, V8),
+    "YOLO26n": (lambda: real("yolo26n_end_to_end", "rows"), 80, V5, FINAL),
+    "YOLO26n-obb": (lambda: real("yolo26n_obb_raw", "end_to_end"), 15, V5, FINAL | TURNED),
 }
 
 
+def decoded(api, outputs, **options):
+    return api.Decoder(**options)(outputs)
+
+
 @pytest.mark.parametrize("mistake", MISTAKES)
-def test_the_advice_on_decoded_rows_works(engine, mistake):
-    make, wrong, right = MISTAKES[mistake]
-    rows = make()
-    advised = wrong | advice_of(engine.non_max_suppression, rows, **wrong)
-    assert advised == right
-    assert len(engine.non_max_suppression(rows, **advised)[0])
-    padded, counts = engine.Decoder(**{"layout": "yolov5"} | wrong).padded(rows)
-    assert counts.tolist() == [-1] and not padded.any()
+def test_the_shapes_of_rows_show_the_right_options(mistake):
+    make, classes, wrong, right = MISTAKES[mistake]
+    choices = choices_in(decoded, lagfast, make(), num_classes=classes, **wrong)
+    assert right in [wrong | choice for choice in choices]
+    for choice in choices:  # where there are two, both fit the shapes
+        lagfast.Decoder(num_classes=classes, **wrong | choice).padded(make())
+    assert len(decoded(lagfast, make(), num_classes=classes, **right)[0])
 
 
-def test_a_real_oriented_export_is_told_by_its_angle():
-    levels = [
-        tuple(real("yolo26n_obb_raw", f"{p}{j}") for p in ("box", "cls", "extra")) for j in range(3)
-    ]
-    rows = lagfast.decode(levels, None, STRIDES, style="yolov8", bins=1, rotated=True)
-    assert advice_of(lagfast.non_max_suppression, rows, **LAST) == {"rotated": True}
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        "YOLOv8 as YOLOv5",
+        "YOLOv8 as YOLOv5, shares",
+        "YOLOv8 as end-to-end",
+        "YOLOv5 as YOLOv8",
+        "YOLOv5 as end-to-end",
+        "end-to-end, masks",
+        "an angle",
+        "masks",
+        "the bus",
+        "YOLO26n",
+    ],
+)
+def test_without_num_classes_a_refusal_asks_for_it_and_guesses_nothing(engine, mistake):
+    make, _, wrong, _ = MISTAKES[mistake]
+    with pytest.raises(ValueError, match=r"num_classes, so that the shapes show what fits$"):
+        decoded(engine, make(), **wrong)
 
 
-@pytest.mark.parametrize("background", ["noisy", "zero"])
-def test_the_advice_on_yoloxs_raw_rows_works(engine, background):
+def test_a_seventh_column_must_be_named():
+    rows = real("yolo26n_obb_raw", "end_to_end")
+    assert choices_in(decoded, lagfast, rows, **FINAL) == [TURNED, {"nm": 1}]
+
+
+@pytest.mark.parametrize(
+    ("make", "classes", "options"),
+    [
+        (exported, 6, V8),
+        (lambda: to_last(exported()), 6, LAST),
+        (yolov5_rows, 6, V5),
+        (lambda: final_rows(3), 6, FINAL),
+    ],
+)
+def test_num_classes_alone_tells_the_layout(engine, make, classes, options):
+    assert_same(decoded(engine, make(), num_classes=classes), decoded(lagfast, make(), **options))
+
+
+def test_where_two_readings_fit_both_are_named():
+    assert choices_in(decoded, lagfast, final_rows(0), num_classes=1) == [V5, FINAL]
+    assert choices_in(decoded, lagfast, final_rows(0), num_classes=2) == [LAST, FINAL]
+
+
+@pytest.mark.parametrize(
+    ("extras", "wrong", "right"),
+    [
+        (1, {}, TURNED),
+        (51, {}, {"keypoints": (17, 3)}),
+        (0, {"style": "yolo26"}, {"style": "yolov8"}),
+    ],
+)
+@pytest.mark.parametrize("form", [joined, list])
+def test_the_shapes_of_heads_show_the_right_options(extras, wrong, right, form):
+    model = {"strides": STRIDES, "style": "yolov8", "num_classes": 6} | wrong
+    assert right in choices_in(decoded, lagfast, form(scene(extras=extras)), **model)
+    assert len(decoded(lagfast, form(scene(extras=extras)), **model | right)[0])
+
+
+def test_channels_that_no_usual_option_explains_get_no_number():
+    model = {"strides": STRIDES, "style": "yolov8", "num_classes": 6}
+    assert advice_of(decoded, lagfast, joined(scene(extras=9)), **model) == {}
+
+
+def test_classes_before_boxes_are_not_taken_for_bins():
+    levels = [(scores, box) for box, scores in scene(80, style="yolo26")]
+    with pytest.raises(ValueError, match="boxes must come first") as refusal:
+        lagfast.detect(levels, None, STRIDES, style="yolo26")
+    assert "bins=" not in str(refusal.value)
+
+
+def test_two_outputs_of_one_shape_are_refused():
+    with pytest.raises(ValueError, match="In YOLOv9, that is the second"):
+        lagfast.Decoder(**V8)([exported(), exported()])
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4"])
+def test_an_image_of_nan_stops_a_decoder_but_no_training(engine, dtype):
+    rows = np.concatenate([exported(), exported() * np.nan]).astype(dtype)
+    heads = each_array(lambda array: (array * np.nan).astype(dtype), scene())
+    for outputs, model, counts in (
+        (rows, V8, [6, -1]),
+        (heads, {"strides": STRIDES, "style": "yolov8"}, [-1]),
+    ):
+        with pytest.raises(ValueError, match="only NaN"):
+            decoded(engine, outputs, **model)
+        assert engine.Decoder(**model).padded(outputs)[1].tolist() == counts
+    assert list(map(len, engine.non_max_suppression(rows, **V8))) == [6, 0]
+    assert list(map(len, engine.ultralytics.non_max_suppression(rows))) == [6, 0]
+
+
+def test_the_advice_on_yoloxs_raw_rows_works(engine):
     levels = [(box, sigmoid(scores)) for box, scores in scene(style="yolox")]
-    for box, _ in levels:
-        box *= background == "noisy"
-        box[0, :, 2, 3] = 0.5, 0.5, 2, 2
     rows = np.concatenate([to_last(head).reshape(1, -1, 11) for head in joined(levels)], axis=1)
     advice = advice_of(engine.non_max_suppression, rows)
     assert advice == {"style": "yolox", "strides": STRIDES, "activated": True}
@@ -116,25 +212,24 @@ def test_the_advice_on_yoloxs_raw_rows_works(engine, background):
 
 
 @pytest.mark.parametrize(
-    ("change", "wrong", "advice"),
+    ("change", "advice"),
     [
-        (lambda levels: each_array(to_last, levels), {}, {"channels_last": True}),
-        (lambda levels: each_array(to_last, joined(levels)), {}, {"channels_last": True}),
-        (lambda levels: [(box, sigmoid(c)) for box, c in levels], {}, {"activated": True}),
-        (lambda levels: levels, {"style": "yolo26"}, {"bins": 16}),
+        (lambda levels: each_array(to_last, levels), {"channels_last": True}),
+        (lambda levels: each_array(to_last, joined(levels)), {"channels_last": True}),
+        (lambda levels: [(box, sigmoid(c)) for box, c in levels], {"activated": True}),
     ],
-    ids=["channels last", "channels last, joined", "activated", "bins"],
+    ids=["channels last", "channels last, joined", "activated"],
 )
-def test_the_advice_on_heads_works(engine, change, wrong, advice):
+def test_the_advice_on_heads_works(engine, change, advice):
     levels, model = scene(), {"strides": STRIDES, "style": "yolov8"}
-    assert advice_of(engine.detect, change(levels), **model | wrong) == advice
-    [found] = engine.detect(change(levels), **model | wrong | advice)
+    assert advice_of(engine.detect, change(levels), **model) == advice
+    [found] = engine.detect(change(levels), **model | advice)
     np.testing.assert_allclose(found, lagfast.detect(levels, **model)[0], rtol=1e-5)
 
 
 def test_logits_are_not_taken_as_activated(engine):
-    with pytest.raises(ValueError, match="leave out activated"):
-        engine.detect(scene(), None, STRIDES, style="yolov8", activated=True)
+    with pytest.raises(ValueError, match="They are logits"):
+        decoded(engine, scene(), strides=STRIDES, style="yolov8", num_classes=6, activated=True)
 
 
 def test_integers_need_their_quantization_and_floats_have_none():
@@ -200,6 +295,7 @@ ODD = {
         {"iou_thres": 1, "conf_thres": 0},
         9,
     ),
+    "sorted, of one class": (lambda: one_class(final_rows(0)), {"iou_thres": 1}, 13),
     "no final detections": (lambda: final_rows(0) * np.r_[1, 1, 1, 1, 0.01, 1], FINAL, 0),
 }
 
@@ -237,6 +333,14 @@ def test_padded_marks_heads_that_have_had_their_sigmoid(engine):
         ({"style": "yolox", "rotated": True}, "rotated"),
         ({"rotated": True, "nm": 1}, "leave out nm"),
         ({"nm": 6}, "nm=6"),
+        ({"num_classes": 0}, "num_classes"),
+        ({"masks": 32, "rotated": True}, "only one of"),
+        ({"masks": 32}, "prototypes"),
+        ({"keypoints": 17}, r"such as \(17, 3\)"),
+        ({"keypoints": (17, 4)}, "a keypoint's length"),
+        ({"style": "yolox", "keypoints": (17, 3)}, "keypoints belongs to"),
+        ({"activated": "scores"}, "'classes', 'angle'"),
+        ({"names": "car"}, "names must be"),
         ({"quantization": 0.1}, "quantization"),
         ({"quantization": (-1, 0)}, "scale"),
         ({"quantization": (np.nan, 0)}, "scale"),

@@ -125,7 +125,7 @@ def test_any_better_box_suppresses_a_rotated_one_kept_or_not(engine):
         ({"nc": 9}, "nc"),
         ({"rotated": True}, "angle"),
         ({"nc": 1, "conf_thres": 2}, "conf_thres"),
-        ({}, "masks"),
+        ({}, "classes as nc"),
     ],
 )
 def test_bad_arguments_are_named(options, cause):

@@ -41,6 +41,7 @@ FILES = {
     "scene.jpg": lambda path: exports.photo().resize((1000, 700)).save(path),
     "yolov5n.onnx": lambda path: exports.export(path.stem, path),
     "yolov8n.onnx": lambda path: exports.export(path.stem, path),
+    "yolov8n-seg.onnx": lambda path: exports.export(path.stem, path),
     "yolov5n.pt": save_checkpoint,
     "yolov8n.pt": save_checkpoint,
     "sample/data.yaml": draw_sample,
@@ -56,6 +57,8 @@ def test_the_examples_run_and_print_what_is_shown(page, tmp_path):
     for name in PEERS:
         if re.search(rf"^(import|from) {name}\b", code, re.MULTILINE):
             peer(name)
+    if ".onnx" in code:
+        peer("onnxruntime")
     if ".png" in code:
         peer("matplotlib")
     made_by_the_page = ("sample/data.yaml", "model.yaml") if page.stem == "tutorial" else ()

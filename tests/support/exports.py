@@ -19,10 +19,11 @@ def batch():
 def detector(name):
     torch = peer("torch")
     torch.manual_seed(0)
-    if name == "yolov5n":
-        model = peer("yolov5.models.yolo").Model(yolov5_config("yolov5n.yaml"), nc=2)
+    if is_yolov5 := name.startswith("yolov5n"):
+        folder = "segment/" if name.endswith("seg") else ""
+        model = peer("yolov5.models.yolo").Model(yolov5_config(f"{folder}{name}.yaml"), nc=2)
     else:
-        model = peer("ultralytics.nn.tasks").DetectionModel("yolov8n.yaml", nc=2, verbose=False)
+        model = peer("ultralytics.nn.tasks").DetectionModel(f"{name}.yaml", nc=2, verbose=False)
     with torch.no_grad():
         # Statistics from the photo keep the signal from fading, and the bias lifts the scores.
         for module in model.modules():
@@ -30,17 +31,23 @@ def detector(name):
                 module.momentum = 1.0
         model.train()(batch())
         head = model.eval().model[-1]
-        for last in head.m if name == "yolov5n" else [branch[-1] for branch in head.cv3]:
-            last.bias.fill_(-0.5 if name == "yolov5n" else -2)
+        for last in head.m if is_yolov5 else [branch[-1] for branch in head.cv3]:
+            last.bias.fill_(-0.5 if is_yolov5 else -2)
     return model
 
 
 def export(name, path):
     """Returns the model."""
-    model, _, _ = detector(name), peer("onnx"), peer("onnxruntime")
+    model, onnx, _ = detector(name), peer("onnx"), peer("onnxruntime")
     head = model.model[-1]
     head.export, head.format = True, "onnx"
     peer("torch").onnx.export(model, (batch(),), path, dynamo=False)
+    metadata = {"stride": "32", "names": "{0: 'cat', 1: 'dog'}"}
+    if not name.startswith("yolov5"):
+        metadata |= {"task": "segment" if name.endswith("seg") else "detect", "imgsz": "[640, 640]"}
+    graph = onnx.load(path)
+    onnx.helper.set_model_props(graph, metadata)
+    onnx.save(graph, path)
     return model
 
 

@@ -38,7 +38,7 @@ def to_last(array):
 def quantised(array, dtype):
     """The integers, their scale and zero point, and the floats that they stand for."""
     limits, low, high = np.iinfo(dtype), min(array.min(), 0), array.max()
-    scale = np.float32((high - low) / 255)
+    scale = np.float32((high - low) / (limits.max - limits.min))
     zero_point = round(limits.min - low / scale)
     integers = (array / scale + zero_point).round().clip(limits.min, limits.max).astype(dtype)
     return integers, (scale, zero_point), (integers.astype(np.float32) - zero_point) * scale

@@ -24,7 +24,7 @@ Census census(const Size* boxes, int count) {
 
 void locate(const Size* boxes, int count, const Layering& layering, SizeGrid grid,
             SizePoint* __restrict points, uint64_t* __restrict keys) {
-  Tile tile;
+  SizeTile tile;
   alignas(64) int bands[kTile];
   load(tile, boxes, count);
   find_bands(tile, count, layering, bands);

@@ -74,7 +74,7 @@ void decode(const Predictions& predictions, Row first, int count, float* rows) {
   const auto fill = [&](const View& view, bool logits, int column, int columns) {
     if (columns > 0) squash_columns(view, logits, first, count, columns, width, rows + column);
   };
-  fill(level.boxes, format.logits, 0, has_anchors(format) ? 4 : 0);
+  fill(level.boxes, format.box_logits, 0, has_anchors(format) ? 4 : 0);
   fill(level.objectness, format.logits, 4, format.has_objectness);
   fill(level.classes, format.logits, first_class(format), format.classes);
   fill(level.extras, false, first_extra(format), format.extras);

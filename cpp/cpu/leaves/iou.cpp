@@ -2,7 +2,7 @@
 #include "cpu/leaves/iou.h"
 
 #include "cpu/leaves/lanes.h"
-#include "cpu/leaves/suppression.h"
+#include "cpu/suppression/leaves.h"
 
 namespace lagfast::LAGFAST_SIMD_LEVEL {
 namespace {

@@ -42,11 +42,12 @@ int16_t least_rank(const View&, float floor, const uint16_t*) {
   }));
 }
 
-template <class Byte>
-Byte least_rank(const View& view, float floor, const Byte*) {
-  constexpr int kLowest = static_cast<Byte>(-1) < 0 ? -128 : 0;
-  return static_cast<Byte>(first_above(kLowest, kLowest + 255, floor, [&](int rank) {
-    return value_of(view, static_cast<Byte>(rank));
+template <class Integer>
+Integer least_rank(const View& view, float floor, const Integer*) {
+  constexpr int kValues = 1 << 8 * sizeof(Integer);
+  constexpr int kLowest = static_cast<Integer>(-1) < 0 ? -kValues / 2 : 0;
+  return static_cast<Integer>(first_above(kLowest, kLowest + kValues - 1, floor, [&](int rank) {
+    return value_of(view, static_cast<Integer>(rank));
   }));
 }
 

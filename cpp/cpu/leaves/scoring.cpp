@@ -6,7 +6,7 @@ namespace lagfast::LAGFAST_SIMD_LEVEL {
 namespace {
 
 template <Metric metric>
-uint32_t tile_fitness(const Tile& tile, int count, const Size* anchors, int anchor_count,
+uint32_t tile_fitness(const SizeTile& tile, int count, const Size* anchors, int anchor_count,
                       float threshold) {
   alignas(64) float best[kTile];
   for (int i = 0; i < count; ++i) best[i] = match(metric, {tile.w[i], tile.h[i]}, anchors[0]);
@@ -25,7 +25,7 @@ void add_fitness(const Size* boxes, int count, const Size* population, int candi
                  int anchors_each, Objective objective, uint64_t* sums) {
   const auto score =
       objective.metric == Metric::iou ? tile_fitness<Metric::iou> : tile_fitness<Metric::ratio>;
-  Tile tile;
+  SizeTile tile;
   load(tile, boxes, count);
   for (int p = 0; p < candidates; ++p, population += anchors_each) {
     sums[p] += score(tile, count, population, anchors_each, objective.threshold);
@@ -63,7 +63,7 @@ LAGFAST_FORMULA bool is_within(float side, float low, float high) {
 
 // Several anchors at a time, so that a box's running results are loaded and stored less often.
 template <Metric metric, int kCount>
-void match_some(const Tile& tile, int count, const Size* __restrict sizes,
+void match_some(const SizeTile& tile, int count, const Size* __restrict sizes,
                 const Catchment* __restrict catchments, int first, Matches& __restrict matches,
                 Winners& __restrict winners) {
   for (int i = 0; i < count; ++i) {
@@ -90,7 +90,7 @@ void match_some(const Tile& tile, int count, const Size* __restrict sizes,
 }
 
 template <Metric metric>
-void match_layer(const Tile& tile, int count, const LayeredAnchors& anchors,
+void match_layer(const SizeTile& tile, int count, const LayeredAnchors& anchors,
                  const Catchment* catchments, int layer, Matches& __restrict matches,
                  Winners& __restrict winners) {
   const int end = anchors.first[layer + 1];
@@ -111,7 +111,7 @@ void match_layer(const Tile& tile, int count, const LayeredAnchors& anchors,
 }
 
 // Counts only the boxes that the layer holds.
-void tally_layer(const Tile& tile, int count, const int* bands, const LayeredAnchors& anchors,
+void tally_layer(const SizeTile& tile, int count, const int* bands, const LayeredAnchors& anchors,
                  int layer, float threshold, const Winners& winners, Tally& tally) {
   alignas(64) int winner_or_none[kTile];
   uint32_t fitness = 0;
@@ -126,7 +126,7 @@ void tally_layer(const Tile& tile, int count, const int* bands, const LayeredAnc
   }
 }
 
-void tally_sizes(const Tile& tile, int count, float threshold, const Matches& matches,
+void tally_sizes(const SizeTile& tile, int count, float threshold, const Matches& matches,
                  Tally& tally) {
   // A tile's counts of boxes are small enough to share a word.
   constexpr int kRecalledShift = 16;
@@ -160,7 +160,7 @@ void tally_sizes(const Tile& tile, int count, float threshold, const Matches& ma
 template <Metric metric>
 void add_tally_by(const Size* boxes, int count, const LayeredAnchors& anchors,
                   const Catchment* catchments, float threshold, Tally& tally) {
-  Tile tile;
+  SizeTile tile;
   alignas(64) int bands[kTile];
   load(tile, boxes, count);
   find_bands(tile, count, anchors.layering, bands);

@@ -9,11 +9,11 @@ namespace lagfast {
 // Boxes that are worked on together. Their fixed-point scores sum within 32 bits.
 constexpr int kTile = 512;
 
-struct Tile {
+struct SizeTile {
   alignas(64) float w[kTile], h[kTile];
 };
 
-LAGFAST_FORMULA void load(Tile& tile, const Size* boxes, int count) {
+LAGFAST_FORMULA void load(SizeTile& tile, const Size* boxes, int count) {
   for (int i = 0; i < count; ++i) {
     tile.w[i] = boxes[i].w;
     tile.h[i] = boxes[i].h;
@@ -29,7 +29,7 @@ LAGFAST_FORMULA void prefetch_next(const Size* tile, int part, int parts) {
   }
 }
 
-LAGFAST_FORMULA void find_bands(const Tile& tile, int count, const Layering& layering,
+LAGFAST_FORMULA void find_bands(const SizeTile& tile, int count, const Layering& layering,
                                 int* __restrict bands) {
   for (int i = 0; i < count; ++i) bands[i] = 0;
   for (int j = 0; j < layering.layers; ++j) {

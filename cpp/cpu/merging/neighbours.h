@@ -4,12 +4,14 @@
 #include <algorithm>
 #include <vector>
 
-#include "cpu/box_tree.h"
 #include "cpu/simd.h"
+#include "cpu/suppression/box_tree.h"
 #include "support/interrupt.h"
 #include "support/radix_sort.h"
 
 namespace lagfast::cpu {
+
+using namespace suppression;
 
 // Cuts the scene into level strips, and sweeps along each. That is the quickest way for boxes of
 // like sizes. It gives up, after linear time, if they are too tall or crowded for that.

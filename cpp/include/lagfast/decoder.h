@@ -11,7 +11,9 @@
 #include <optional>
 #include <vector>
 
+#include "lagfast/photo.h"
 #include "lagfast/tensor.h"
+#include "lagfast/version.h"
 
 namespace lagfast {
 
@@ -27,8 +29,16 @@ struct Quantization {
   double zero_point = 0;
 };
 
+// The parts of raw heads that have had their sigmoid, if their style has one.
+struct Activated {
+  Activated(bool all = false) : boxes(all), classes(all), angle(all), keypoints(all) {}
+  explicit operator bool() const { return boxes || classes || angle || keypoints; }
+
+  bool boxes, classes /* and the objectness */, angle, keypoints /* their visibility */;
+};
+
 struct DecoderOptions {
-  // Set one of these two.
+  // Set one of these two. With num_classes and neither, the shape of the rows tells their layout.
   std::optional<Style> style;
   std::optional<Layout> layout;
 
@@ -37,12 +47,18 @@ struct DecoderOptions {
   std::vector<double> strides;
   std::vector<double> scale_xy = {1};  // YOLOv4's: one number, or one for each level
   std::optional<int64_t> bins;         // for each side of a box; 16 in YOLOv8, and 1 in YOLO26
-  bool activated = false;              // the sigmoid has been applied wherever the style has one
+  Activated activated;
   // Width and height, if all levels come as the rows of one (B, N, channels) array.
   std::optional<std::array<int64_t, 2>> input_size;
 
-  int64_t nm = 0;  // how many of the last channels are extras, such as mask coefficients
+  // With it, every channel is accounted for, so outputs of another kind are refused.
+  std::optional<int64_t> num_classes;
+  // What follows the classes. Set at most one of these four.
+  int64_t masks = 0;  // coefficients of the prototypes, which are the last output
+  std::optional<std::array<int64_t, 2>> keypoints;  // how many, and 2 or 3 numbers for each
   bool rotated = false;
+  int64_t nm = 0;  // channels that only pass through
+
   bool channels_last = false;
   std::vector<Quantization> quantization;  // one for all arrays, or one for each
 
@@ -81,6 +97,10 @@ class Decoder {
   ~Decoder();
 
   Detections operator()(Tensors outputs);
+
+  // Each image's detections in its photo's pixels, with keypoints and masks. Give one frame for
+  // each image, or one for all.
+  std::vector<PhotoDetections> in_photo(Tensors outputs, const std::vector<Frame>& frames);
 
   // How many numbers a detection has. It reads only the outputs' shapes.
   int columns(Tensors outputs);

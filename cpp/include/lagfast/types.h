@@ -5,7 +5,7 @@
 
 namespace lagfast {
 
-enum class DataType : uint8_t { float32, float16, int8, uint8 };
+enum class DataType : uint8_t { float32, float16, int8, uint8, uint16 };
 
 enum class BoxFormat {
   xyxy,      // two corners

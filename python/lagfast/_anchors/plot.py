@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.files import replace_atomically
+from .._base.text import COLOURS
 from .report import Report
-
-COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7b3294", "#000000")
 
 
 def new_figure(path: str) -> Any:

@@ -49,6 +49,16 @@ def upright_sides(rows: Array, fmt: str) -> Array:
         return np.where((own > 0).all(axis=1, keepdims=True), around, own)
 
 
+def corner_points(rows: Array, fmt: str) -> Array:
+    """(n, 4, 2) for "xyxy" or "cxcywhr" boxes, clockwise on the screen."""
+    rows = np.asarray(rows, np.float64)
+    if fmt == "xyxy":
+        return rows[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
+    offsets = (rows[:, 2:3] * [-1, 1, 1, -1] + 1j * rows[:, 3:4] * [-1, -1, 1, 1]) / 2
+    turned = offsets * np.exp(-1j * _radians(rows, fmt))[:, None]
+    return rows[:, None, :2] + np.stack([turned.real, turned.imag], axis=-1)
+
+
 def _radians(rows: Array, fmt: str) -> Array:
     return rows[..., 4] if fmt == "obb" else np.radians(rows[..., 4])
 

@@ -8,6 +8,7 @@ from typing import Any
 from .._base.arrays import Array
 from .._base.tracing import run_eagerly
 from .decoder import CONFIDENCE, IOU_THRESHOLD, MAX_DETECTIONS, Job
+from .outputs import first_output
 
 
 @run_eagerly
@@ -91,4 +92,4 @@ def non_max_suppression(
     """
     options = dict(locals())
     del options["prediction"], options["labels"]
-    return Job(options).detect(prediction, labels)[0]
+    return Job(options, replaced="yolov5").detect(first_output(prediction), labels)[0]

@@ -12,6 +12,7 @@ import numpy as np
 from . import box_ops
 from . import detect as plain
 from .decoder import CONFIDENCE, IOU_THRESHOLD, MAX_DETECTIONS, Job
+from .outputs import extra_channels
 
 # New arguments go last, so that a saved graph keeps its meaning.
 MODEL = "Tensor[] heads, Tensor[] anchors, Tensor strides, Tensor scale_xy, str style, int nm=0"
@@ -110,14 +111,15 @@ class _Shapes:
         bins = options.get("bins") or (16 if options["style"] == "yolov8" else 1)
         channels = sum(_channels(heads, options)) - 4 * (bins - 1)
         rows = sum(head.numel() for head in heads) // sum(_channels(heads, options))
-        images = heads[0].shape[0]
+        images = _images(heads[0], options)
         shape = images, rows // self._torch.sym_max(images, 1), channels
         return heads[0].new_empty(shape, dtype=self._torch.float32)
 
     def detect(self, heads: list[Any], **options: Any) -> list[Any]:
         first, columns = heads[0], _columns(heads, options)
         dtype = self._torch.float32
-        return [first.new_empty((self._some(), columns), dtype=dtype) for _ in range(len(first))]
+        images = range(_images(first, options))
+        return [first.new_empty((self._some(), columns), dtype=dtype) for _ in images]
 
     def non_max_suppression(self, prediction: Any, **options: Any) -> list[Any]:
         return self.detect([prediction], **options)
@@ -127,7 +129,7 @@ class _Shapes:
 
     def padded(self, outputs: list[Any], options: str) -> tuple[Any, Any]:
         first, own = outputs[0], json.loads(options)
-        shape = first.shape[0], int(own["max_det"]), _columns(outputs, own)
+        shape = _images(first, own), int(own["max_det"]), _columns(outputs, own)
         rows = first.new_empty(shape, dtype=self._torch.float32)
         return rows, first.new_empty(shape[:1], dtype=self._torch.int32)
 
@@ -139,15 +141,32 @@ def _channels(heads: list[Any], options: dict[str, Any]) -> list[Any]:
     """For each anchor, in each array of the first level."""
     level = heads[: max(len(heads) // len(options["strides"]), 1)]
     anchors = int(np.prod(np.shape(options["anchors"][0]))) // 2 if options.get("anchors") else 1
-    axis = 3 if options.get("channels_last") else 1
-    return [head.shape[axis] // anchors if head.ndim == 4 else head.shape[-1] for head in level]
+    if options.get("input_size") or heads[0].ndim == 5:
+        return [head.shape[-1] for head in level]
+    return [head.shape[-1 if options.get("channels_last") else -3] // anchors for head in level]
 
 
 def _columns(outputs: list[Any], options: dict[str, Any]) -> Any:
+    declared = extra_channels(options)
+    if declared or options.get("num_classes"):
+        return 6 + declared
     if options.get("layout") == "end-to-end":
         return outputs[0].shape[-1]
     parts = _channels(outputs, options) if options.get("style") else []
     if parts[:2] == [4, 1] and options["style"] not in ("yolov8", "yolo26"):
         del parts[1]  # an array of objectness
-    declared = int(options.get("nm", 0)) + bool(options.get("rotated"))
-    return 6 + (parts[2] if len(parts) > 2 else declared)
+    elif parts[2:3] == [1] and _has_probabilities(options):
+        del parts[2]  # the sum of the classes
+    return 6 + (parts[2] if len(parts) > 2 else 0)
+
+
+def _has_probabilities(options: dict[str, Any]) -> bool:
+    parts = options.get("activated") or ()
+    is_named = not isinstance(parts, (str, list, tuple)) or "classes" in parts
+    return is_named and options["style"] in ("yolov8", "yolo26")
+
+
+def _images(first: Any, options: dict[str, Any]) -> Any:
+    """An array may lack that axis."""
+    is_a_grid = options.get("style") and not options.get("input_size")
+    return 1 if first.ndim == (3 if is_a_grid else 2) else first.shape[0]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,30 @@ from .._base.arrays import Array, dtype_of, to_host
 from .._base.devices import Device
 
 FLOAT32 = np.dtype(np.float32)
+
+
+def listed(outputs: Any, options: dict[str, Any]) -> list[Array]:
+    """The arrays that a decoder with these options reads."""
+    if isinstance(outputs, Mapping):  # as OpenVINO gives them
+        outputs = list(outputs.values())
+    if options.get("style") and options.get("input_size") is None:
+        return head_arrays(outputs)
+    if (first := first_output(outputs)) is outputs:
+        return [first]
+    others = [own for own in outputs[1:] if hasattr(own, "ndim")]
+    if others and others[0].shape == first.shape:
+        raise ValueError(
+            f"there are two outputs of shape {tuple(first.shape)}: pass the one to read. "
+            "In YOLOv9, that is the second"
+        )
+    return [first, *others[-1:]] if options.get("masks") else [first]
+
+
+def extra_channels(options: Mapping[str, Any]) -> int:
+    """How many follow the classes, by a decoder's options."""
+    keypoints = options.get("keypoints")
+    counts = options.get("nm"), options.get("masks"), bool(options.get("rotated"))
+    return int(sum(filter(None, counts)) + (0 if keypoints is None else np.prod(keypoints)))
 
 
 def first_output(prediction: Any) -> Array:
@@ -33,7 +57,7 @@ def head_arrays(heads: Any) -> list[Array]:
 
 
 def _is_split(level: Any) -> bool:
-    return isinstance(level, (list, tuple)) and bool(level) and getattr(level[0], "ndim", 0) > 3
+    return isinstance(level, (list, tuple)) and bool(level) and getattr(level[0], "ndim", 0) > 2
 
 
 def in_heads_order(options: dict[str, Any]) -> dict[str, Any]:
@@ -51,8 +75,8 @@ def in_heads_order(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def packed(device: Device, outputs: list[Array], options: dict[str, Any]) -> list[Array]:
-    """Contiguous float32, float16, int8 or uint8. An array that is already so is not copied."""
-    is_raw = options.get("layout") is None
+    """Contiguous, and in a type that the engine reads. One that is so already is not copied."""
+    is_raw = bool(options.get("style"))
     # Decoded rows may be whole numbers. Heads of integers are always quantised.
     keeps_integers = is_raw or options.get("quantization") is not None
     name, arrays = "heads" if is_raw else "prediction", []
@@ -60,10 +84,10 @@ def packed(device: Device, outputs: list[Array], options: dict[str, Any]) -> lis
         array = device.take(name, output)
         dtype = dtype_of(array)
         is_integer = dtype.kind != "f" and keeps_integers and hasattr(output, "dtype")
-        if is_integer and dtype.itemsize > 1:
+        if is_integer and dtype.char not in "bBH":
             raise ValueError(
-                f"{f'heads[{index}]' if is_raw else name} holds {dtype}, but only int8 and uint8 "
-                "are read as they are: dequantise it with (q - zero_point) * scale"
+                f"{f'heads[{index}]' if is_raw else name} holds {dtype}, but only int8, uint8 and "
+                "uint16 are read as they are: dequantise it with (q - zero_point) * scale"
             )
         kept = is_integer or dtype.char == "e"
         arrays.append(device.pack(array, dtype.newbyteorder("=") if kept else FLOAT32))

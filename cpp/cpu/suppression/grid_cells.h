@@ -1,7 +1,7 @@
 // The cells of a grid of kept boxes, whatever its buckets hold. Only suppression.cpp includes this.
 #pragma once
 
-#include "cpu/leaves/suppression.h"
+#include "cpu/suppression/leaves.h"
 
 namespace lagfast::LAGFAST_SIMD_LEVEL {
 

@@ -1,8 +1,8 @@
 // Suppression of upright boxes in a grid. Only suppression.cpp includes this.
 #pragma once
 
-#include "cpu/leaves/grid_cells.h"
 #include "cpu/leaves/lanes.h"
+#include "cpu/suppression/grid_cells.h"
 
 namespace lagfast::LAGFAST_SIMD_LEVEL {
 

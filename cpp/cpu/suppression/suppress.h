@@ -3,14 +3,14 @@
 
 #include <numeric>
 
-#include "cpu/box_grid.h"
-#include "cpu/box_tree.h"
 #include "cpu/leaves/lanes.h"
 #include "cpu/simd.h"
+#include "cpu/suppression/box_grid.h"
+#include "cpu/suppression/box_tree.h"
 #include "support/interrupt.h"
 #include "support/scratch.h"
 
-namespace lagfast {
+namespace lagfast::suppression {
 
 // Each function takes finite shapes, best first, and gives the positions of the first `limit` that
 // survive. A grid of the kept boxes costs nothing to build and suits most scenes. Where it proves
@@ -122,9 +122,9 @@ Scratch<uint32_t> suppress(const Shapes& shapes, const int32_t* labels, uint32_t
   if (rule.cutoff >= 1 || limit == 0) {
     std::iota(kept.begin(), kept.end(), 0);
   } else {
-    kept.resize(keep_survivors(shapes, labels, count, rule, limit, kept.data()));
+    kept.shrink_to(keep_survivors(shapes, labels, count, rule, limit, kept.data()));
   }
   return kept;
 }
 
-}  // namespace lagfast
+}  // namespace lagfast::suppression

@@ -1,4 +1,4 @@
-#include "cpu/box_tree.h"
+#include "cpu/suppression/box_tree.h"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 #include "support/interrupt.h"
 #include "support/radix_sort.h"
 
-namespace lagfast {
+namespace lagfast::suppression {
 namespace {
 
 template <class T>
@@ -76,14 +76,13 @@ struct Child {
 // One for each run of kFanOut.
 template <class ChildAt>
 auto merged(size_t count, const ChildAt& child_at) {
-  Scratch<decltype(child_at(0))> parents;
-  parents.reserve(count / kFanOut + 1);
+  Scratch<decltype(child_at(0))> parents(divide_up(count, kFanOut));
   for (size_t first = 0; first < count; first += kFanOut) {
     auto parent = child_at(first);
     for (size_t i = first + 1; i < std::min(count, first + kFanOut); ++i) {
       parent.include(child_at(i));
     }
-    parents.push_back(parent);
+    parents[first / kFanOut] = parent;
   }
   return parents;
 }
@@ -92,8 +91,8 @@ auto merged(size_t count, const ChildAt& child_at) {
 
 template <class T>
 BoxTree<T>::BoxTree(Ranked<T> ranked) : members_(packing_order(ranked)), places_(ranked.count) {
-  buckets_.assign(divide_up(ranked.count, kFanOut), {});
-  alive_.assign(buckets_.size(), 0);
+  buckets_ = Scratch<Bucket<T>>(divide_up(ranked.count, kFanOut), {});
+  alive_ = Scratch<uint16_t>(buckets_.size(), 0);
   for (uint32_t place = 0; place < ranked.count; ++place) {
     const uint32_t i = members_[place];
     put(buckets_[place / kFanOut], place % kFanOut, ranked.bounds[i], ranked.labels[i]);
@@ -116,8 +115,8 @@ void BoxTree<T>::add_levels(size_t boxes) {
   });
   do {
     auto& nodes = levels_[view_.depth];
-    nodes.assign(divide_up(children.size(), kFanOut), {});
-    alive_children_[view_.depth].assign(nodes.size(), 0xFFFF);
+    nodes = Scratch<TreeNode<T>>(divide_up(children.size(), kFanOut), {});
+    alive_children_[view_.depth] = Scratch<uint16_t>(nodes.size(), 0xFFFF);
     view_.alive_children[view_.depth] = alive_children_[view_.depth].data();
     view_.levels[view_.depth++] = nodes.data();
     for (size_t i = 0; i < children.size(); ++i) children[i].store(nodes[i / kFanOut], i % kFanOut);
@@ -128,4 +127,4 @@ void BoxTree<T>::add_levels(size_t boxes) {
 template class BoxTree<float>;
 template class BoxTree<double>;
 
-}  // namespace lagfast
+}  // namespace lagfast::suppression

@@ -1,10 +1,12 @@
 #include "ops/nms.h"
 
-#include "cpu/suppress.h"
+#include "cpu/suppression/suppress.h"
 #include "support/radix_sort.h"
 
 namespace lagfast::cpu {
 namespace {
+
+using namespace suppression;
 
 template <class Key>
 struct Keyed {
@@ -42,7 +44,7 @@ auto best_first(const Score* scores, uint32_t count) {
   // Counted first, and removed only if need be, so that the loop vectorises.
   if (finite < count) {
     const auto unusable = [&](const auto& item) { return !is_finite(scores[item.index]); };
-    order.erase(std::remove_if(order.begin(), order.end(), unusable), order.end());
+    order.shrink_to(std::remove_if(order.begin(), order.end(), unusable) - order.begin());
   }
   radix_sort(order, [](const auto& item) { return item.key; });
   return order;
@@ -61,7 +63,7 @@ Scratch<Box<T>> ranked_shapes(UprightRows<T> rows, uint32_t, Order& order) {
     boxes[count] = boxes[rank];
     order[count++] = order[rank];
   }
-  order.resize(finite);
+  order.shrink_to(finite);
   return boxes;
 }
 
@@ -99,7 +101,7 @@ auto ranked_shapes(RotatedRows<T> rows, uint32_t given, Order& order) {
   const double longest = longest_side(rows, given);
   if (is_finite(longest)) return Quads<std::decay_t<decltype(quad_at)>>{quad_at, longest};
   const auto unusable = [&](const auto& item) { return !is_finite(shape_at(rows, item.index)); };
-  order.erase(std::remove_if(order.begin(), order.end(), unusable), order.end());
+  order.shrink_to(std::remove_if(order.begin(), order.end(), unusable) - order.begin());
   return measured(quad_at, static_cast<uint32_t>(order.size()));
 }
 

@@ -1,9 +1,9 @@
 // Suppression in a tree, and the table of all suppression's leaves.
 // Plain loops that the compiler vectorises. No standard templates here: see formulas/portable.h.
-#include "cpu/leaves/suppression.h"
+#include "cpu/suppression/leaves.h"
 
-#include "cpu/leaves/rotated_grid.h"
-#include "cpu/leaves/upright_grid.h"
+#include "cpu/suppression/rotated_grid.h"
+#include "cpu/suppression/upright_grid.h"
 
 namespace lagfast::LAGFAST_SIMD_LEVEL {
 namespace {

@@ -1,10 +1,10 @@
 // A packed R-tree over the boxes that wait for suppression.
 #pragma once
 
-#include "cpu/leaves/suppression.h"
+#include "cpu/suppression/leaves.h"
 #include "support/scratch.h"
 
-namespace lagfast {
+namespace lagfast::suppression {
 
 // Boxes are grouped by label and rough size, and each group is ordered along a space-filling curve.
 // Unlike a grid, that is not upset by a giant or far-away box. There is at least one box.
@@ -25,4 +25,4 @@ class BoxTree {
   BoxTreeView<T> view_{};
 };
 
-}  // namespace lagfast
+}  // namespace lagfast::suppression

@@ -3,7 +3,7 @@
 
 #include "formulas/shapes.h"
 
-namespace lagfast {
+namespace lagfast::suppression {
 
 // Finite boxes, best first.
 template <class T>
@@ -140,4 +140,10 @@ struct ShapeLeaves : UprightGridLeaves<float>,
   uint32_t (*later_neighbours)(const BoxTreeView<double>& tree, uint32_t place, uint32_t* found);
 };
 
-}  // namespace lagfast
+}  // namespace lagfast::suppression
+
+#ifdef LAGFAST_SIMD_LEVEL
+namespace lagfast::LAGFAST_SIMD_LEVEL {
+using namespace suppression;
+}
+#endif

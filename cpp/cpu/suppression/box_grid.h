@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cpu/leaves/suppression.h"
+#include "cpu/suppression/leaves.h"
 #include "support/scratch.h"
 
-namespace lagfast {
+namespace lagfast::suppression {
 
 // The layout affects only speed. It is fitted to a sample, so a stray box does not stretch it.
 template <class T, class Lanes>
@@ -31,8 +31,8 @@ class BoxGrid {
     }
     view_.capacity = view_.x.cells * view_.y.cells + boxes / 6 + 4;
     view_.budget = 16 * int64_t{boxes} + 4096;
-    buckets_.resize(view_.capacity);
-    links_.resize(view_.capacity);
+    buckets_ = Scratch<Lanes>(view_.capacity);
+    links_ = Scratch<BucketLink>(view_.capacity);
     view_.buckets = buckets_.data();
     view_.links = links_.data();
   }
@@ -74,4 +74,4 @@ class BoxGrid {
   Grid<T, Lanes> view_{};
 };
 
-}  // namespace lagfast
+}  // namespace lagfast::suppression

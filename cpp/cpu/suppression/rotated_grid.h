@@ -5,8 +5,8 @@
 // at once, and leaves the exact test for little more than the quad's own twin.
 #pragma once
 
-#include "cpu/leaves/grid_cells.h"
 #include "cpu/leaves/lanes.h"
+#include "cpu/suppression/grid_cells.h"
 
 namespace lagfast::LAGFAST_SIMD_LEVEL {
 
