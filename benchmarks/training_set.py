@@ -18,9 +18,9 @@ import lagfast
 from answers import check
 from harness import Row, compared, peer, quiet
 from lagfast._cli import main as command
-from lagfast._datasets.oriented import upright_corners
-from lagfast._training_set.scenes import image_paths
-from lagfast._training_set.tiles import JPEG_QUALITY
+from lagfast._datasets.geometry import upright_corners
+from lagfast._training_set.images import image_paths
+from lagfast._training_set.split_tiles import JPEG_QUALITY
 
 TILE, OVERLAP, MIN_VISIBLE = 640, 0.2, 0.7
 MOST_SCENES = 30
@@ -91,6 +91,7 @@ def into_new_folder(cut: Callable[[Path, str], None], source: Path) -> Path:
 
 def with_lagfast(source: Path, output: str) -> None:
     flags = ["--tile", str(TILE), "--keep-empty", "1", "--rows", "polygon"]
+    flags += ["--min-visible", str(MIN_VISIBLE)]
     check(command(["tile", str(source), output, *flags]) == 0, "lagfast tile")
 
 
@@ -110,5 +111,5 @@ def with_sahi(source: Path, output: str) -> None:
 
 def tiles_in(folder: Path) -> np.ndarray:
     """The files' sizes, in order. They agree only if the windows and the quality do."""
-    tiles = (path for path in folder.rglob("*.jpg") if not path.stem.endswith("_whole"))
+    tiles = (path for path in folder.rglob("*.jpg") if "_grid" not in path.stem)
     return np.sort([path.stat().st_size for path in tiles])

@@ -13,4 +13,4 @@ function(add_engine_module name kind library destination)
 endfunction()
 
 add_engine_module(_core cpu lagfast_cpu lagfast)
-target_sources(_core PRIVATE description.cpp files.cpp merging.cpp photo.cpp)
+target_sources(_core PRIVATE description.cpp text.cpp merging.cpp photo.cpp)

@@ -54,7 +54,7 @@ void bind_anchors(py::module_& module);
 void bind_boxes(py::module_& module);
 void bind_decoder(py::module_& module);
 // Only the CPU module has these.
-void bind_files(py::module_& module);
+void bind_text(py::module_& module);
 void bind_merging(py::module_& module);
 
 }  // namespace lagfast::bindings

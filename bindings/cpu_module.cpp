@@ -37,7 +37,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_anchors(module);
   bindings::bind_boxes(module);
   bindings::bind_decoder(module);
-  bindings::bind_files(module);
+  bindings::bind_text(module);
   bindings::bind_merging(module);
   bindings::bind_photo(module);
   module.def("simd_levels", simd_levels);

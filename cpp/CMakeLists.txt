@@ -50,7 +50,7 @@ if(LAGFAST_PYTHON)
     search/starts.cpp)
   target_link_libraries(lagfast_search PUBLIC lagfast_base)
   target_sources(lagfast_cpu PRIVATE cpu/evolve.cpp cpu/score.cpp cpu/summary.cpp
-    files/jpeg.cpp files/numbers.cpp)
+    support/text_rows.cpp)
 endif()
 
 function(add_simd_level level)

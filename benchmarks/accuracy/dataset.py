@@ -11,7 +11,7 @@ import yaml
 from numpy.typing import NDArray
 
 import lagfast
-from lagfast._training_set import scenes
+from lagfast._training_set.images import image_paths as paths_of
 
 
 @dataclass
@@ -33,7 +33,7 @@ def stage(path: Path, folder: Path) -> tuple[Split, Split]:
 
 
 def image_paths(labels: lagfast.Labels) -> list[Path]:
-    return [Path(path) for path in scenes.image_paths(labels, range(len(labels.files)))]
+    return [Path(path) for path in paths_of(labels)]
 
 
 def _copy(labels: lagfast.Labels, names: list[str], folder: Path, split: str) -> Split:

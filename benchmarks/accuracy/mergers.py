@@ -7,8 +7,8 @@ from collections.abc import Callable
 import numpy as np
 
 import lagfast
-from lagfast._datasets.oriented import extents, turned_corners
-from lagfast._inference.scene import without_repeats
+from lagfast._datasets.geometry import extents, turned_corners
+from lagfast._inference.scene import unrepeated
 
 THRESHOLD = 0.5  # the default of every merger
 SAHI_LOW_CONFIDENCE = 0.1
@@ -32,7 +32,7 @@ def mergers(
         "SAHI's default": lambda: sahi_default(rows, fmt, confidence) if len(rows) else rows,
         "`merge_tiles`": lambda: lagfast.merge_tiles(tiles, windows, fmt=fmt),
         "`detect_by_tiles`": lambda: lagfast.merge_tiles(
-            [without_repeats(own, fmt) for own in tiles], windows, fmt=fmt
+            [own[unrepeated(own, fmt)] for own in tiles], windows, fmt=fmt
         ),
     }
 

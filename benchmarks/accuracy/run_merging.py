@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 import detectors
 import lagfast
 from dataset import image_paths
-from lagfast._base.tiles import DEFAULT_OVERLAP, Tiling
-from lagfast._inference.scene import detect_in_windows
+from lagfast._inference.scene import Sweep
+from lagfast._scenes.scene import Look, open_scene
 from mergers import four_points, mergers, upright_extents
 from offline import OFFLINE
 from scoring import as_coco, coco_figures
@@ -50,8 +49,10 @@ def class_numbers(pairs: list[str] | None, labels: lagfast.Labels) -> dict[int, 
 
 
 def detected(path: Path, model: detectors.Detector, tile: int, classes: dict[int, int]) -> Scene:
-    image, tiling = Image.open(path).convert("RGB"), Tiling.checked(tile, DEFAULT_OVERLAP)
-    tiles, windows = detect_in_windows(image, model.detect, tiling, model.fmt, batch_size=8)
+    sweep = Sweep.checked(model.detect, tile, fmt=model.fmt, batch_size=8, iou_thres=1)
+    with open_scene(path, Look()) as scene:
+        seen = list(sweep.over(scene))
+    tiles, windows = [own.rows for own in seen], np.array([own.window for own in seen])
     tiles = [rows[np.isin(rows[:, -1], list(classes))] for rows in tiles]
     for rows in tiles:
         rows[:, -1] = [classes[number] for number in rows[:, -1]]

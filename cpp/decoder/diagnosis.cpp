@@ -1,5 +1,6 @@
 #include "decoder/diagnosis.h"
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "decoder/plan.h"
@@ -147,12 +148,20 @@ std::string advice_to_count(const Description& description) {
 
 std::string advice_on_shapes(const Description& description, Tensors outputs) {
   std::string changes;
-  for (const Guess& guess : guesses_for(description)) {
+  std::vector<Guess> guesses = guesses_for(description);
+  // Any spare channel fits an angle, so that reading is the least likely, and has its condition.
+  const auto keeps_the_angle = [&](const Guess& guess) {
+    return guess.options.rotated == description.options.rotated;
+  };
+  std::stable_partition(guesses.begin(), guesses.end(), keeps_the_angle);
+  for (const Guess& guess : guesses) {
     if (const auto change = change_if_it_fits(guess, outputs)) {
       changes += (changes.empty() ? "" : ", or ") + *change;
+      if (!keeps_the_angle(guess)) changes += " if the model is oriented";
     }
   }
-  if (!changes.empty()) return "These shapes fit other options: pass " + changes;
+  const std::string check = description.options.num_classes ? "Check num_classes. " : "";
+  if (!changes.empty()) return check + "These shapes fit other options: pass " + changes;
   return "Check num_classes, and name all else that the model gives: masks, keypoints, rotated, nm "
          "or bins";
 }

@@ -50,6 +50,11 @@ Reading reading_of(Output output, const Tensor& array) {
     }
     found = reading;
   }
+  const bool is_bare = description.format.extras == 0 && !description.format.rotated;
+  if (found && !options.layout && !found->planar && is_bare && array.shape[2] == 7) {
+    refuse(subject(output) + "can be read in two ways: pass " + found->text() +
+           ", or rotated=True if the model is oriented");
+  }
   return found && (!options.layout || found->layout == layout) ? *found : declared;
 }
 
@@ -58,7 +63,8 @@ void require_one_reading(Output output, const Grid& grid, RowFormat format) {
   if (output.description.options.num_classes) return;
   // Three levels have 16 + 4 + 1 cells for each of the coarsest, and four have 85.
   const bool counts_cells = grid.channels % 21 == 0 || grid.channels % 85 == 0;
-  if (counts_cells && grid.channels > std::max<int64_t>(grid.width, 128) && grid.width >= 5) {
+  if (!format.is_drop_in && counts_cells && grid.channels > std::max<int64_t>(grid.width, 128) &&
+      grid.width >= 5) {
     refuse(subject(output) + "has more channels than rows as " + output.description.family() +
            ", so its axes may be the other way round. " + advice_to_count(output.description));
   }

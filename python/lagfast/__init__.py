@@ -21,6 +21,7 @@ from ._inference.merge import merge_tiles
 from ._inference.scene import detect_by_tiles
 from ._info import info
 from ._training_set.plan import Option, Plan, plan
+from ._training_set.tiles import WrittenTiles, write_tiles
 
 __version__ = "0.3.0"
 
@@ -40,6 +41,7 @@ __all__ = [
     "Report",
     "Settings",
     "SizeReport",
+    "WrittenTiles",
     "batched_nms",
     "box_iou",
     "compare_anchors",
@@ -61,4 +63,5 @@ __all__ = [
     "tile_windows",
     "to_image",
     "wh_iou",
+    "write_tiles",
 ]

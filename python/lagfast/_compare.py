@@ -107,6 +107,9 @@ def compare_anchors(
         config = open_config(current)
         targets = before_config(targets, config)
     elif current is not None:
+        if isinstance(current, Anchors):
+            own = current.report.settings
+            I, resize = own.input_size if I is None else I, resize or own.resize
         if strides is None:
             strides = current.strides if isinstance(current, Anchors) else targets["target"].strides
         layers = given_layers(current, None if strides is None else checked_strides(strides))

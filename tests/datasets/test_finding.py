@@ -207,12 +207,6 @@ EXPORTS = {
         "train_labels.csv": "filename,class,xmin,ymin,xmax,ymax\na.png,ship,0,0,100,50",
         "train/a.png": None,
     },
-    "LabelMe, converted": {
-        "a.json": writers.labelme_text(20, 20, [{"points": [[9, 9], [11, 9], [9, 11]]}]),
-        "yolo/classes.txt": "ship",
-        "yolo/images/a.png": None,
-        "yolo/labels/a.txt": ROW,
-    },
     "makesense": {
         "a.csv": "label_name,bbox_x,bbox_y,bbox_width,bbox_height,image_name,image_width,"
         "image_height\nship,5,5,100,50,a.png,1000,500"

@@ -71,6 +71,14 @@ def test_jpeg_headers(tmp_path, orientation, byte_order, other_tags, progressive
     assert sizes(tmp_path) == [[17, 300] if 5 <= orientation <= 8 else [300, 17]]
 
 
+def jpeg_with_late_exif(path):
+    """After the frame's header, where some cameras and editors put it."""
+    (exif := Image.Exif())[0x0112] = 6
+    put_image(path, 600, 300)
+    segment = b"\xff\xe1" + struct.pack(">H", len(exif.tobytes()) + 2) + exif.tobytes()
+    path.write_bytes(path.read_bytes().replace(b"\xff\xc4", segment + b"\xff\xc4", 1))
+
+
 def late_exif(path):
     (exif := Image.Exif())[0x0112] = 6
     Image.fromarray(np.random.default_rng(0).integers(0, 256, (300, 600), np.uint8)).save(path)
@@ -86,7 +94,7 @@ def only_xmp(path):
 
 @pytest.mark.parametrize(
     ("name", "write", "size"),
-    [("a.png", late_exif, [300, 600])]
+    [("a.png", late_exif, [300, 600]), ("a.jpg", jpeg_with_late_exif, [300, 600])]
     + [(f"a.{e}", only_xmp, [600, 300]) for e in ("png", "jpg", "webp")],
 )
 def test_an_image_is_turned_as_opencv_turns_it(tmp_path, name, write, size):

@@ -139,7 +139,9 @@ def with_splits(folder, format, names):
         (["default"], None, 1),
         (["train", " Train."], None, 3),
         (["Test"], None, 0),
-        (["north", "south"], None, 0),
+        (["north", "south"], None, 3),
+        (["north", "south"], "south", 2),
+        (["default", "Validation", "batch2"], None, 5),
         (["Train"], "val", 0),
     ],
     ids=str,
@@ -178,37 +180,49 @@ def test_fair1m_is_oriented_and_may_have_empty_files(tmp_path):
     assert labels.format == "fair1m" and labels.corners.shape == (3, 4, 2)
 
 
-def test_a_tools_own_files_give_way_unless_they_are_asked_for(tmp_path):
-    writers.labelme(tmp_path, SMALL)
-    writers.coco(tmp_path, SMALL[:1])
-    assert load_labels(tmp_path).left_out == {str(tmp_path): "labelme, converted"}
-    assert len(load_labels(tmp_path, format="labelme")) == 3
-    writers.labelme(tmp_path, SMALL * 2)  # of which most are not converted
-    with pytest.raises(FileContentError, match="format='labelme'"):
-        load_labels(tmp_path)
-
-
 SOURCES = [writers.labelme, writers.cvat, writers.ndjson, writers.fair1m, writers.xview]
 BATCH = [(400, 200, [(0, 10, 20, 60, 40), (1, 200 + i, 100, 30, 50)]) for i in range(4)]
+EDITS = {
+    "a box less": lambda boxes: boxes[:1],
+    "a box moved": lambda boxes: [(0, 100, 20, 60, 40), boxes[1]],
+    "another class": lambda boxes: [(1, *box[1:]) for box in boxes],
+}
 
 
 @pytest.mark.parametrize("write", SOURCES)
-def test_another_batch_with_the_same_file_names_is_not_a_conversion(tmp_path, write):
-    write(tmp_path / "monday", BATCH)
-    writers.coco(tmp_path / "friday", [(400, 200, [(0, 100, 20, 60, 40)])] * 4)
-    with pytest.raises(FileContentError, match=f"not copies.*format='{write.__name__}'"):
-        load_labels(tmp_path)
-
-
-@pytest.mark.parametrize("write", SOURCES)
-def test_a_conversion_may_resize_the_images_and_drop_a_class(tmp_path, write):
+def test_sets_that_agree_are_copies_and_sets_that_differ_stop_the_read(tmp_path, write):
     write(tmp_path / "source", BATCH)
-    writers.coco(
-        tmp_path / "halved", [(200, 100, [(1, 100 + i // 2, 50, 15, 25)]) for i in range(4)]
-    )
-    labels = load_labels(tmp_path)
-    assert labels.wh.tolist() == [[15, 25]] * 4
-    assert list(labels.left_out.values()) == [f"{write.__name__}, converted"]
+    writers.coco(tmp_path / "converted", BATCH)
+    assert len(load_labels(tmp_path, split="all")) == 8
+    for edit in EDITS.values():
+        writers.coco(tmp_path / "converted", [(w, h, edit(boxes)) for w, h, boxes in BATCH])
+        with pytest.raises(FileContentError, match=f"not copies.*format='{write.__name__}'"):
+            load_labels(tmp_path, split="all")
+
+
+def test_of_two_copies_the_one_with_outlines_is_read(tmp_path):
+    triangle = {"points": [[450, 225], [550, 225], [450, 275]]}
+    files = {"a.json": writers.labelme_text(1000, 500, [triangle]), "a.txt": "0 .5 .5 .1 .1"}
+    labels = load_labels(writers.tree(tmp_path, files | {"a.png": None}))
+    assert labels.outlines[0].area == 2500 and len(labels.left_out) == 1
+
+
+def test_labelmes_shapes_with_no_area_are_counted(tmp_path):
+    odd = [[], [[5, 5], [9, 9]]]
+    drawn = [{"points": points, "shape_type": "polygon"} for points in odd]
+    drawn += [{"points": [[1, 1]] * 8, "shape_type": "cuboid"}]
+    drawn += [{"points": [[10, 10], [110, 60]], "shape_type": "rectangle"}]
+    labels = load_labels(put(tmp_path / "a.json", writers.labelme_text(1000, 500, drawn)))
+    assert (len(labels), labels.skipped) == (1, {"not a box": 3})
+
+
+def test_ndjson_counts_a_second_kind_and_refuses_a_second_export(tmp_path):
+    both = {"boxes": [[0, 0.5, 0.5, 0.1, 0.1]], "segments": [[0, 0.1, 0.1, 0.2, 0.1, 0.1, 0.2]]}
+    path = ndjson(tmp_path, both)
+    assert load_labels(path).skipped == {"a second kind of annotation": 1}
+    put(path, path.read_text() + '\n{"type": "dataset", "class_names": {"0": "whale"}}')
+    with pytest.raises(FileContentError, match="a second export"):
+        load_labels(path)
 
 
 @pytest.mark.parametrize(
@@ -217,7 +231,7 @@ def test_a_conversion_may_resize_the_images_and_drop_a_class(tmp_path, write):
         (xview, "1,2,3", r"line 2: features\[0\]: bounds_imcoords"),
         (xview, "9,9,1,1", r"line 2: .*negative"),
         (xview, 7, r"line 2: features\[0\]"),
-        (labelme, {"points": [[1, 1]], "shape_type": "rectangle"}, r"line 3: .*two points"),
+        (labelme, {"points": [[1, 1]] * 3, "shape_type": "rectangle"}, r"line 3: .*two points"),
         (labelme, {"points": [[1, 1]] * 2, "shape_type": "blob"}, "'blob' is unknown"),
         (labelme, {"points": [[1, None]], "shape_type": "circle"}, r"line 3: shapes\[0\]"),
         (cvat, '<box xtl="1" ytl="x" xbr="5" ybr="5"/>', "line 4: ytl must hold a number"),

@@ -29,7 +29,6 @@ def objects(seed, count=30):
 
 EXTRAS = {
     "confidence": lambda rng, centre, size: [rng.random()],
-    "track": lambda rng, centre, size: [rng.integers(1, 99)],
     "both": lambda rng, centre, size: [rng.random(), rng.integers(1, 99)],
     "landmarks": lambda rng, centre, size: (centre + size * rng.uniform(-0.5, 0.5, (5, 2))).ravel(),
     "missing landmarks": lambda rng, centre, size: [-1] * 10,
@@ -81,20 +80,14 @@ def test_rows_that_could_be_either_need_the_argument(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "sixth", [[0, 30, 45, 90, 135], [0, 17, 63], [12, 171, 98], [15, 30], [3, 88] * 20]
+    "sixth",
+    [[0, 30, 45, 90, 135], [0, 17, 63], [12, 171, 98], [15, 30], [12, 47, 63], range(5), [7, 1030]],
 )
 def test_a_sixth_number_that_may_be_an_angle_needs_the_argument(tmp_path, sixth):
     folder = yolo(tmp_path, [[0.5, 0.5, 0.12, 0.02, value] for value in sixth])
     with pytest.raises(FileContentError, match=r"rows='box'.*angle"):
         load_labels(folder)
     assert len(load_labels(folder, rows="box")) == len(sixth)
-
-
-@pytest.mark.parametrize("tracks", [range(5), range(1, 60), range(150), [7, 412, 1030]], ids=len)
-def test_a_trackers_numbers_are_no_angles(tmp_path, tracks):
-    assert len(load_labels(yolo(tmp_path, [[0.5, 0.5, 0.1, 0.1, n] for n in tracks]))) == len(
-        tracks
-    )
 
 
 @pytest.mark.parametrize(("count", "fill"), [(1, 1), (30, 1), (30, 0.6)])

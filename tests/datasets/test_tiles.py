@@ -50,31 +50,44 @@ def test_tiled_is_every_box_against_every_window(tmp_path, seed, tile, overlap, 
         box.reshape(2, 2).clip(0, labels.image_wh[image])
         for box, image in zip(labels.boxes, labels.image, strict=True)
     ]
-    expected, sizes, found = [], [], set()
-    for image, size in enumerate(labels.image_wh):
-        for window in lagfast.tile_windows(size, tile, overlap):
-            for index in np.flatnonzero(labels.image == image):
-                piece = inside[index].clip(window[:2], window[2:]) - window[:2]
-                area = np.prod(piece[1] - piece[0])
-                if area and area / np.prod(inside[index][1] - inside[index][0]) >= min_visible:
-                    expected.append((len(sizes), labels.cls[index], *piece.ravel()))
-                    found.add(index)
-            sizes.append((window[2:] - window[:2]).tolist())
-    for image, size in enumerate(labels.image_wh):
-        own = np.flatnonzero(labels.image == image)
-        if found.issuperset(own):
-            continue
-        shrunk_size = np.round(size * min(tile / size))
-        for index in own:
-            box = np.float32(inside[index] * (shrunk_size / size))
-            if index not in found or max(box[1] - box[0]) >= 4:
-                expected.append((len(sizes), labels.cls[index], *box.ravel()))
-        sizes.append(shrunk_size.tolist())
+    expected, count, waiting = [], 0, set(range(len(labels)))
+    for zoom in (1, 4, 16):
+        held = set()
+        for image, size in enumerate(labels.image_wh):
+            for window in lagfast.tile_windows(-(-size // zoom), tile, overlap):
+                rows, holds = [], set()
+                for index in np.flatnonzero(labels.image == image):
+                    whole = inside[index] / zoom
+                    piece = whole.clip(window[:2], window[2:]) - window[:2]
+                    share = np.prod(piece[1] - piece[0]) / np.prod(whole[1] - whole[0])
+                    if index in waiting and share >= max(0.7, min_visible):
+                        holds.add(index)
+                    is_seen = zoom == 1 or index in holds or max(piece[1] - piece[0]) >= 4
+                    if share and share >= min_visible and is_seen:
+                        rows.append((count, labels.cls[index], *piece.ravel()))
+                if zoom == 1 or holds:
+                    expected, count, held = expected + rows, count + 1, held | holds
+        waiting -= held
 
     tiles = labels.tiled(tile, overlap, min_visible)
+    assert not waiting
     assert sorted(zip(tiles.image, tiles.cls, *tiles.boxes.T, strict=True)) == sorted(expected)
-    assert tiles.image_wh.tolist() == sizes and len(tiles.files) == len(sizes)
+    assert tiles.image_wh.tolist() == [list(tile)] * count and len(tiles.files) == count
     assert np.array_equal(tiles.wh, tiles.boxes[:, 2:] - tiles.boxes[:, :2])
+
+
+def one_image(boxes, *size):
+    return lagfast.Labels.from_arrays(boxes, image=[0] * len(boxes), image_wh=[size])
+
+
+def test_a_large_object_in_a_huge_scene_keeps_a_useful_size():
+    cut = one_image([[9000, 9000, 9900, 9900]], 30_720, 30_720).tiled(640)
+    assert cut.wh[cut.image >= 3600].max() == 225
+
+
+def test_an_overlap_that_would_fill_the_memory_is_refused():
+    with pytest.raises(ValueError, match=r"6,000 objects into [\d,]+ pieces.*lower overlap"):
+        one_image([[500, 200, 520, 220]] * 6000, 1000, 500).tiled(320, overlap=0.995)
 
 
 @pytest.mark.real_data

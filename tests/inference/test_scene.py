@@ -62,12 +62,12 @@ def test_a_slanted_ship_comes_back_once_in_every_format(fmt, scale):
 
 def test_a_strip_keeps_the_length_of_a_rotated_box():
     def in_the_whole_scene(batch):
-        return [[[320, 3, 128, 4, 0, 0.9, 0]] if (tile[6:] == 114).all() else [] for tile in batch]
+        return [[[200, 3, 128, 4, 0, 0.9, 0]] if (tile[6:] == 114).all() else [] for tile in batch]
 
     found = lagfast.detect_by_tiles(
         np.zeros((300, 30_000), "u1"), in_the_whole_scene, 640, fmt="obb"
     )
-    assert_allclose(found[:, :4], [[15_000, 150, 6000, 200]])
+    assert_allclose(found[:, :4], [[12_800, 192, 8192, 256]])
 
 
 def test_the_repeats_of_a_model_with_no_nms_go():
@@ -77,7 +77,7 @@ def test_the_repeats_of_a_model_with_no_nms_go():
     assert_allclose(lagfast.detect_by_tiles(*arguments, iou_thres=1), rows)
 
 
-def test_it_sees_the_windows_of_the_training_set_and_then_the_whole_scene():
+def test_it_sees_the_windows_of_the_training_set_and_then_a_coarser_grid():
     pixels, seen = np.random.default_rng(0).integers(0, 256, (100, 200), np.uint8), []
 
     def record(batch):
@@ -88,7 +88,8 @@ def test_it_sees_the_windows_of_the_training_set_and_then_the_whole_scene():
     *tiles, whole = seen
     for tile, (x1, y1, x2, y2) in zip(tiles, lagfast.tile_windows((200, 100), 64), strict=True):
         assert (tile == pixels[y1:y2, x1:x2, None]).all()
-    assert (whole[32:] == 114).all() and whole[:32].std() > 0
+    assert (whole[25:] == 114).all() and (whole[:, 50:] == 114).all()
+    assert_allclose(whole[:25, :50, 0], pixels.reshape(25, 4, 50, 4).mean((1, 3)), atol=0.51)
 
 
 def test_a_photo_is_turned_upright_as_its_labels_are(tmp_path):
@@ -110,10 +111,9 @@ def test_boxes_in_the_padding_are_cut_off():
 @pytest.mark.parametrize(
     ("image", "detect", "cause"),
     [
-        (scene() / 255, perfect, "uint8"),
+        (scene() > 0, perfect, "numbers"),
         (scene().transpose(2, 0, 1), perfect, "height, width"),
-        (Image.new("I;16", (9, 9)), perfect, "8 bits"),
-        ("scene.jpg", perfect, "Pillow image"),
+        ([[1, 2]], perfect, "Pillow image"),
         (scene(), lambda batch: perfect(batch)[:1], "1 results for a batch of 8"),
         (scene(), lambda batch: None, "detect gave NoneType"),
         (scene(), lambda batch: np.ones((len(batch), 2, 7)), r"result of detect .*\(n, 6\)"),

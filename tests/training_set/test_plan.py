@@ -41,20 +41,47 @@ def test_each_option_is_as_a_plain_reference_has_it(mix, side, unit):
     sizes = np.sqrt(labels.wh.prod(axis=1))
     for option in lagfast.plan(labels, unit).options:
         if option.tile:
-            windows = lagfast.tile_windows(round(side * option.scale), option.tile)
-            boxes = labels.boxes[:, None] * option.scale
-            inside = np.minimum(boxes[..., 2:], windows[:, 2:]) - np.maximum(
-                boxes[..., :2], windows[:, :2]
-            )
-            is_held = inside.clip(0).prod(2).max(1) >= 0.7 * (sizes * option.scale) ** 2
-            scales, cost = np.where(is_held, option.scale, unit / side), len(windows) + 1
+            scales, cost, zoom, is_last = np.zeros(len(labels)), 0, 1, False
+            while not is_last:
+                windows = lagfast.tile_windows(-(-round(side * option.scale) // zoom), option.tile)
+                boxes = labels.boxes[:, None] * (scale := option.scale / zoom)
+                low, high = np.maximum(boxes, windows)[..., :2], np.minimum(boxes, windows)[..., 2:]
+                is_held = (high - low).clip(0).prod(2).max(1) >= 0.7 * (sizes * scale) ** 2
+                scales[is_held & (scales == 0)] = scale
+                cost, zoom, is_last = cost + len(windows), zoom * 4, len(windows) == 1
         elif option.strides == (8, 16, 32):
             scales, cost = min(option.img_size / side, 1), (option.img_size / unit) ** 2
         else:
             assert (option.strides, option.cost) == ((4, 8, 16, 32), 1.2)
             continue
         by_class = np.bincount(labels.cls, found(sizes * scales)) / np.bincount(labels.cls)
-        assert (option.cost, option.findable) == pytest.approx((cost, by_class.mean()), abs=2e-3)
+        mean = np.average(by_class, weights=np.bincount(labels.cls).clip(max=200))
+        assert (option.cost, option.findable) == pytest.approx((cost, mean), abs=2e-3)
+
+
+def test_a_few_rare_boxes_do_not_decide():
+    trees = (914, 30, 30)
+    alone, mixed = (
+        lagfast.plan(scene_of(mix, 2000)) for mix in ([trees], [trees, (20, 9, 9), (17, 400, 400)])
+    )
+    assert str(chosen(alone)) == str(chosen(mixed))
+
+
+def test_no_advice_costs_a_common_class_much():
+    labels = scene_of([*[(300, 200, 200)] * 19, (300, 14, 14)], 800)
+    sizes = np.sqrt(labels.wh[labels.cls == 19].prod(axis=1))
+    assert (sizes * chosen(lagfast.plan(labels)).img_size / 800 < 8).mean() <= (
+        sizes < 8
+    ).mean() + 0.1
+
+
+@pytest.mark.parametrize("degrees", [0, 45])
+def test_an_oriented_object_counts_by_its_own_area(degrees):
+    points = np.array([0, 14, 14 + 4j, 4j]) * np.exp(1j * np.radians(degrees)) + 50 + 50j
+    boat = lagfast.Labels.from_arrays(
+        [np.c_[points.real, points.imag]], image=[0], image_wh=[[640, 640]]
+    )
+    assert chosen(lagfast.plan(boat)).too_small == 1
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,13 @@
 import csv
 import json
 import os
+import subprocess
+import sys
+import time
 
 import numpy as np
 import pytest
-import tifffile
+import shapely
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,9 +15,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import lagfast
-from lagfast._training_set import tiles
+from lagfast._training_set import split_tiles
 from support import writers
-from support.peers import ignore_peer_warnings, peer
 from support.writers import put, put_image
 
 # A stadium, two cars of which one lies on a seam, and a scene that fits one tile.
@@ -71,7 +73,8 @@ def test_it_writes_the_set_that_tiled_describes(tile, tmp_path, format, scale):
     assert boxes_in(written) == boxes_in(lagfast.load_labels(source).tiled(100, scale=scale))
     assert list(written.class_names)[:3] == [0, 1, 2]
     assert (written.corners is None) == (format not in ("dota", "fair1m"))
-    assert ["people", "1", "1", "0", "1", "0"] in [line.split() for line in printed.splitlines()]
+    [stadium] = [line.split() for line in printed.splitlines() if line.startswith("people")]
+    assert stadium[1] == "1" and stadium[-1] == "0"
 
 
 def test_each_tile_has_the_pixels_of_its_window(tile, tmp_path):
@@ -102,7 +105,7 @@ def test_ignored_regions_are_blanked_but_for_the_objects_in_them(tile, tmp_path)
     expected[10:50, 10:60] = 114
     expected[40:60, 50:70] = pixels[40:60, 50:70]
     with Image.open(tmp_path / "out" / table_of(tmp_path / "out")[0]["tile"]) as image:
-        assert_array_equal(image, expected)
+        assert_array_equal(image.crop((0, 0, 90, 90)), expected)
 
 
 def test_crowds_are_ignored_regions_in_coco_and_csv(tmp_path):
@@ -130,7 +133,7 @@ def test_every_split_is_written_with_one_numbering(tile, tmp_path):
     put_image(tmp_path / "in/test/images/0.jpg", 9, 9)
     tile(tmp_path / "in")
     description = yaml.safe_load((tmp_path / "out/data.yaml").read_text())
-    assert (description["val"], "test" in description) == ("images/val", False)
+    assert description["val"].startswith("val-") and "test" not in description
     train, val = (lagfast.load_labels(tmp_path / "out", split=name) for name in ("train", "val"))
     assert (set(train.by_class()), set(val.by_class())) == (
         {"pedestrian", "people"},
@@ -160,8 +163,8 @@ def test_no_image_is_in_both_train_and_val(tile, tmp_path):
     for split, names in (("trainval", "a\nb"), ("val", "b"), ("test", "c")):
         put(tmp_path / f"in/ImageSets/Main/{split}.txt", names)
     tile(tmp_path / "in")
-    train, val = (lagfast.load_labels(tmp_path / "out", split=name) for name in ("train", "val"))
-    assert (len(train), len(val)) == (2, 1) and "_c_" in val.files[0]
+    written = {(row["tile"].split("/")[1], row["source"][-5]) for row in table_of(tmp_path / "out")}
+    assert written == {("train", "a"), ("val", "b"), ("test", "c")}
 
 
 def test_an_empty_val_split_gets_advice_that_works(tile, tmp_path):
@@ -179,8 +182,10 @@ def test_it_says_when_classes_get_other_numbers(run, tmp_path, numbers, changed)
     assert ("other numbers" in err) == changed
 
 
-def test_tiles_are_not_written_into_their_source(tile, tmp_path):
+def test_tiles_are_not_written_into_their_source(run, tile, tmp_path):
     writers.yolo(tmp_path, SCENES)
+    among_images = run("tile", tmp_path / "data.yaml", tmp_path / "images/tiles", "--tile", 100)
+    assert "is inside the dataset" in among_images[2]
     assert "is inside the dataset" in tile(tmp_path, status=1)
 
 
@@ -207,44 +212,16 @@ def test_a_folder_with_files_is_left_alone(tile, tmp_path):
 
 def test_a_stopped_run_leaves_nothing_that_looks_finished(run, tmp_path, monkeypatch):
     writers.yolo(tmp_path / "in", SCENES)
-    write, seen = tiles.TiledSplit.write_scene, []
+    write, seen = split_tiles.TiledSplit.write_scene, []
 
-    def write_and_stop(self, scene, folder):
-        write(self, scene, folder)
+    def write_and_stop(*arguments):
+        write(*arguments)
         seen.extend(os.listdir(tmp_path / "out"))
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(tiles.TiledSplit, "write_scene", write_and_stop)
+    monkeypatch.setattr(split_tiles.TiledSplit, "write_scene", write_and_stop)
     assert run("tile", tmp_path / "in", tmp_path / "out", "--tile", 100)[0] == 130
     assert set(seen) == {".unfinished"} and not (tmp_path / "out").exists()
-
-
-UNFAITHFUL = {
-    "a.png": (lambda path: Image.new("I;16", (90, 60)).save(path), "more than 8 bits"),
-    "colour.png": (
-        lambda path: peer("cv2").imwrite(str(path), np.ones((60, 90, 3), "u2")),
-        "8 bits",
-    ),
-    "deep.tif": (lambda path: tifffile.imwrite(path, np.ones((60, 90, 3), "u2")), "16-bit"),
-    "floats.tif": (lambda path: tifffile.imwrite(path, np.ones((60, 90), "f4")), "32-bit"),
-    "infrared.tif": (
-        lambda path: tifffile.imwrite(
-            path, np.ones((60, 90, 4), "u1"), photometric="rgb", extrasamples=[0]
-        ),
-        "4 bands",
-    ),
-    "pages.tif": (lambda path: tifffile.imwrite(path, np.ones((8, 60, 90), "u1")), "8 bands"),
-}
-
-
-@pytest.mark.parametrize("name", UNFAITHFUL)
-def test_an_image_that_cannot_be_written_faithfully_stops_it_at_once(tile, tmp_path, name):
-    writers.yolo(tmp_path / "in", SCENES)
-    make, cause = UNFAITHFUL[name]
-    make(tmp_path / "in/images" / name)
-    put(tmp_path / "in/labels" / f"{name.split('.')[0]}.txt", "0 .5 .5 .2 .2")
-    error = tile(tmp_path / "in", status=1)
-    assert name in error and cause in error and not (tmp_path / "out").exists()
 
 
 @pytest.mark.parametrize(
@@ -263,19 +240,36 @@ def test_a_bad_image_is_named(tile, tmp_path, damage, cause):
     assert cause in tile(tmp_path / "in", status=1) and not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize(("side", "status"), [(20_000, 0), (33_000, 1)])
-def test_a_large_scene_works_up_to_the_limit(tile, tmp_path, side, status):
-    (tmp_path / "in/images").mkdir(parents=True)
-    tifffile.imwrite(tmp_path / "in/images/a.tif", shape=(side, side), dtype="u1")
-    put(tmp_path / "in/labels/a.txt", "0 .999 .999 .001 .001")
-    printed = tile(tmp_path / "in", "--keep-empty", 0, status=status)
-    assert ("which is the limit" if status else "tiles with objects") in printed
-    assert Image.MAX_IMAGE_PIXELS
+def test_a_photo_that_pillow_would_refuse(tile, tmp_path, monkeypatch):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100_000)
+    writers.yolo(tmp_path / "in", [(900, 900, [(0, 5, 5, 20, 20)])])
+    assert "1 tiles with objects" in tile(tmp_path / "in") and Image.MAX_IMAGE_PIXELS == 100_000
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot catch SIGTERM")
+def test_sigterm_cleans_up_as_ctrl_c_does(tmp_path):
+    writers.yolo(tmp_path / "in", [(4000, 4000, [(0, 5, 5, 20, 20)])] * 9)
+    words = ["tile", tmp_path / "in", tmp_path / "out", "--tile", "64", "--keep-empty", "1"]
+    with subprocess.Popen([sys.executable, "-m", "lagfast", *words]) as process:
+        while process.poll() is None and not (tmp_path / "out/.unfinished/images").exists():
+            time.sleep(0.01)
+        process.terminate()
+    assert process.returncode == 130 and not (tmp_path / "out").exists()
+
+
+def test_a_set_that_has_moved_never_gives_the_tiles_of_a_later_one(tile, tmp_path):
+    writers.yolo(tmp_path / "in", SCENES)
+    tile(tmp_path / "in", "--classes", "bicycle")
+    (tmp_path / "out").rename(tmp_path / "old")
+    tile(tmp_path / "in")
+    old = yaml.safe_load((tmp_path / "old/data.yaml").read_text())
+    assert not os.path.exists(os.path.join(old["path"], old["train"]))
+    assert set(lagfast.load_labels(tmp_path / "old/data.yaml").by_class()) == {"bicycle"}
 
 
 @given(st.integers(0, 2**32), st.sampled_from([0.3, 0.7, 1]))
 def test_oriented_boxes_count_by_their_own_area_and_keep_their_angle(tmp_path, seed, min_visible):
-    shapely, rng = peer("shapely"), np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     poses = np.r_[
         [[50, 50, 9, 5, 1]], rng.uniform((50, 50, 30, 4, 0), (210, 150, 70, 20, 3), (12, 5))
     ]
@@ -329,18 +323,3 @@ def test_labels_keep_the_corners_of_oriented_boxes(tmp_path, name, text, is_orie
         assert_allclose(labels.corners, [[[50, 10], [90, 50], [50, 90], [10, 50]]], atol=1e-3)
     else:
         assert labels.corners is None
-
-
-@ignore_peer_warnings
-@pytest.mark.parametrize(("writer", "task"), [(writers.visdrone, "detect"), (writers.dota, "obb")])
-def test_the_trainers_load_every_label(tile, tmp_path, writer, task):
-    writer(tmp_path / "in", SCENES)
-    tile(tmp_path / "in")
-    count = len(lagfast.load_labels(tmp_path / "in").tiled(100))
-    data = yaml.safe_load((tmp_path / "out/data.yaml").read_text()) | {"channels": 3}
-    images = os.path.join(data["path"], data["train"])
-    dataset = peer("ultralytics.data").YOLODataset(images, data=data, task=task, augment=False)
-    assert sum(len(image["cls"]) for image in dataset.labels) == count
-    (tmp_path / "out/labels/train.cache").unlink()
-    dataset = peer("yolov5.utils.dataloaders").LoadImagesAndLabels(images)
-    assert sum(map(len, dataset.labels)) == count

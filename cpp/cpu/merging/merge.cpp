@@ -105,7 +105,7 @@ void write_box(const Sightings<Shape>& all, std::vector<uint32_t>& members, BoxF
 }
 
 template <class Shape>
-std::vector<double> merged(const Tiles& tiles, double threshold, bool agnostic) {
+std::vector<double> merged(const Tiles& tiles, double threshold, bool agnostic, int64_t* group_of) {
   const Sightings<Shape> all(tiles);
   if (all.size() == 0) return {};
   const std::vector<Pair> pairs = agreeing_pairs(all, threshold, agnostic);
@@ -124,6 +124,9 @@ std::vector<double> merged(const Tiles& tiles, double threshold, bool agnostic) 
       if (is_trusted[i]) members.push_back(i);
     });
     if (members.empty()) members.push_back(leader);  // if areas overflowed, each may be a stub
+    if (group_of) {
+      for (const uint32_t i : members) group_of[all[i].row] = (row - rows.data()) / columns;
+    }
     write_box(all, members, tiles.format, row);
     row[columns - 2] = all.score(leader);
     row[columns - 1] = all.label(leader);
@@ -135,10 +138,11 @@ std::vector<double> merged(const Tiles& tiles, double threshold, bool agnostic) 
 
 }  // namespace
 
-std::vector<double> merge_tiles(const Tiles& tiles, double threshold, bool agnostic) {
+std::vector<double> merge_tiles(const Tiles& tiles, double threshold, bool agnostic,
+                                int64_t* group_of) {
   if (tiles.count == 0) return {};
-  if (tiles.format == BoxFormat::xyxy) return merged<Rect>(tiles, threshold, agnostic);
-  return merged<Quad>(tiles, threshold, agnostic);
+  if (tiles.format == BoxFormat::xyxy) return merged<Rect>(tiles, threshold, agnostic, group_of);
+  return merged<Quad>(tiles, threshold, agnostic, group_of);
 }
 
 }  // namespace lagfast::cpu

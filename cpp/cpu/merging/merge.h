@@ -16,7 +16,9 @@ struct Tiles {
 };
 
 // Rows of the same form, in the scene's pixels, by falling score. A row with a NaN or an infinity
-// is left out. docs/aerial.md has the rules.
-std::vector<double> merge_tiles(const Tiles& tiles, double threshold, bool agnostic);
+// is left out. docs/aerial.md has the rules. If `group_of` is given, each row that shapes a result
+// gets that result's index there.
+std::vector<double> merge_tiles(const Tiles& tiles, double threshold, bool agnostic,
+                                int64_t* group_of = nullptr);
 
 }  // namespace lagfast::cpu

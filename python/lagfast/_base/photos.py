@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import struct
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +31,15 @@ def orientation_in(exif: bytes | None) -> object:
         return tags.get(TAG_OF_ORIENTATION)
     except (SyntaxError, struct.error):  # the trainers pass over damaged tags
         return None
+
+
+def tiff_header(file: BinaryIO) -> tuple[tuple[int, int], object]:
+    """Its size as it is stored, and its orientation. Pillow cannot open a TIFF of many bands."""
+    import tifffile
+
+    with tifffile.TiffFile(file) as tiff:
+        page = tiff.pages[0].aspage()
+        return (page.imagewidth, page.imagelength), page.tags.valueof(TAG_OF_ORIENTATION)
 
 
 def upright(image: Image) -> Image:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,19 @@ DEFAULT_OVERLAP = 0.2
 GREY = 114  # what the trainers pad with
 MAX_SCENE_SIDE = 10**9
 MAX_TILES = 2**26
+COARSER = 4  # each grid than the last
+HELD = 0.7  # of an object's upright box. If no tile has that much, it needs a coarser grid.
+SLACK = 1e-5  # so that rounding does not decide an object that is exactly visible enough
 
 Whole = NDArray[np.int64]
+
+
+class Grid(NamedTuple):
+    """(M, 2) for M images at one scale."""
+
+    sizes: Whole
+    factors: NDArray[np.float64]
+    """From the images' own pixels to those of the grid."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +70,30 @@ class Tiling:
         rows, columns = np.divmod(nth, self.counts(image_wh)[image, 0])
         return image, self.windows(image_wh[image], np.column_stack([columns, rows]))
 
-    def most_visible(self, boxes: NDArray[Any], image_wh: Whole) -> NDArray[np.float64]:
+    def grids(self, image_wh: Whole, scale: float) -> list[Grid]:
+        """The finest is at `scale`. In the last, one tile holds any of the images."""
+        sizes = scaled_sizes(image_wh, scale)
+        grids = [Grid(sizes, sizes / image_wh)]
+        while (grids[-1].sizes > self.tile).any():
+            grids.append(Grid(-(-grids[-1].sizes // COARSER), grids[-1].factors / COARSER))
+        return grids
+
+    def first_holders(
+        self, boxes: NDArray[Any], image: Whole, grids: Sequence[Grid], held: float = HELD
+    ) -> Whole:
+        """For each box, the number of the finest grid in which one tile holds that share of it."""
+        longest = np.maximum(boxes[:, 2] - boxes[:, 0], boxes[:, 3] - boxes[:, 1])
+        # A box that fits where two tiles overlap is whole in one of them.
+        rows = np.flatnonzero(longest > (self.tile - self.step).min() / grids[0].factors.max())
+        numbers = np.zeros(len(boxes), np.int64)
+        for grid in grids[:-1]:
+            sizes, factors = grid.sizes[image[rows]], grid.factors[image[rows]]
+            own = (boxes[rows] * np.tile(factors, 2)).clip(0, np.tile(sizes, 2))
+            rows = rows[self._most_visible(own, sizes) < held - SLACK]
+            numbers[rows] += 1
+        return numbers
+
+    def _most_visible(self, boxes: NDArray[Any], image_wh: Whole) -> NDArray[np.float64]:
         """For boxes and their images' sizes, the largest share of each that one window holds."""
         low, high = boxes[:, :2], boxes[:, 2:]
         before = np.floor((low + high - self.tile) / 2 / self.step).clip(0).astype(np.int64)

@@ -5,17 +5,19 @@ from __future__ import annotations
 import gc
 import io
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
 
-from . import commands, training_set
+from . import commands, detection, training_set
 from .arguments import parse
 from .output import note
 
 COMMANDS = {
     "plan": training_set.plan,
     "tile": training_set.tile,
+    "detect": detection.detect,
     "anchors": commands.anchors,
     "check": commands.check,
     "info": commands.info,
@@ -26,6 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = parse(sys.argv[1:] if argv is None else argv)
     if argv is None:
         gc.freeze()  # or the collector walks all modules again and again, and once more at exit
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # to clean up as after Ctrl-C
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a class may have any name
     try:

@@ -17,11 +17,13 @@ from .._base.tiles import DEFAULT_OVERLAP
 from .._configs.exports import TARGETS
 from .._datasets.load import ROW_KINDS, formats
 from .._datasets.tile_set import MIN_VISIBLE
+from .._inference.decoder import CONFIDENCE
 from .._training_set.plan import IMG_SIZE
+from .._training_set.tasks import TASKS
+from .._training_set.tiles import KEEP_EMPTY
 
-KEEP_EMPTY = 0.05
 SIZE_OPTIONS = ("--img-size", "--imgsz", "--img")
-NUMBER_LISTS = (*SIZE_OPTIONS, "--strides", "--per-layer", "--tile")
+NUMBER_LISTS = (*SIZE_OPTIONS, "--strides", "--per-layer", "--tile", "--bands")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -36,6 +38,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
     _add_plan(commands.add_parser("plan", help="choose an input size, or tiles, for a dataset"))
     _add_tile(commands.add_parser("tile", help="write a dataset as tiles, for YOLO to train on"))
+    _add_detect(commands.add_parser("detect", help="run an ONNX model on photos and scenes"))
 
     anchors = commands.add_parser("anchors", help="find anchors for a dataset")
     _add_shared(anchors)
@@ -75,7 +78,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         if len(options.classes or ()) < 2:
             commands.choices[options.command].error("the following arguments are required: PATH")
         options.path = options.classes.pop()  # it stood after --classes
-    for name in ("overlap", "scale", "min_visible"):
+    for name in ("overlap", "scale", "min_visible") if options.command != "detect" else ():
         if getattr(options, name, None) is not None and not options.tile:
             commands.choices[options.command].error(f"--{name.replace('_', '-')} needs --tile")
     if getattr(options, "force", False) and not options.write:
@@ -100,10 +103,34 @@ def _add_tile(parser: argparse.ArgumentParser) -> None:
     _add_dataset(parser, "(every split)", is_last=False)
     parser.add_argument("output", type=_file, metavar="OUTPUT", help="a new or empty folder")
     add = _add_tiling(parser, required=True).add_argument
-    about = "of the tiles that have no object (%(default)s)"
+    add("--task", choices=TASKS, type=str.lower, help="(as the labels are)")
+    add("--val-share", type=float, metavar="SHARE", help="hold this out, from a set with no val")
+    about = "of train's tiles that have no object (%(default)s)"
     add("--keep-empty", type=float, default=KEEP_EMPTY, metavar="SHARE", help=about)
     add("--seed", type=int, default=0, metavar="N", help="chooses those (%(default)s)")
     add("--png", action="store_true", help="write PNG, which loses nothing, in place of JPEG")
+    _add_look(parser)
+
+
+def _add_detect(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", type=_file, metavar="MODEL", help="an ONNX export of a YOLO model")
+    add("scenes", type=_file, nargs="+", metavar="SCENE", help="a photo, a GeoTIFF or a folder")
+    add("--output", type=_file, required=True, metavar="FILE", help=".geojson, .gpkg or .csv")
+    add("--plot", type=_file, metavar="FILE", help="draw the result on a small copy of the scene")
+    add("--conf", type=float, default=CONFIDENCE, metavar="SCORE", help="the least (%(default)s)")
+    add = parser.add_argument_group("tiles", "As the model was trained.").add_argument
+    add("--tile", type=_numbers, metavar="N", help="or WxH (the model's input)")
+    add("--scale", type=float, default=1, metavar="FACTOR", help="shrinks the scene (%(default)s)")
+    add("--overlap", type=float, default=DEFAULT_OVERLAP, metavar="SHARE", help="(%(default)s)")
+    _add_look(parser)
+
+
+def _add_look(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("colours").add_argument
+    add("--bands", type=_numbers, metavar="N", help="red, green and blue, or one (as marked)")
+    about = "the values of black and white (8 bits stay; others: 2nd and 98th percentile)"
+    add("--range", type=float, nargs=2, metavar=("LOW", "HIGH"), help=about)
 
 
 def _add_dataset(
@@ -124,6 +151,7 @@ def _add_dataset(
     )
     add("--images", metavar="FOLDER", help="where the images are (where the format has them)")
     add("--rows", choices=ROW_KINDS, help="what long YOLO rows are (the rows tell)")
+    add("--class-field", metavar="NAME", help="for shapes on a map (class, label or category)")
     add("--classes", nargs="+", action="extend", metavar="CLASS", help="names or numbers (all)")
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections.abc import Iterable
+from typing import Any
 
 from .._base.tiles import DEFAULT_OVERLAP
 from .._datasets.labels import Labels
@@ -20,8 +21,8 @@ def load(options: Namespace) -> Labels:
     return labels
 
 
-def how_to_read(options: Namespace) -> dict[str, str | None]:
-    return {name: getattr(options, name) for name in ("format", "rows", "images")}
+def how_to_read(options: Namespace) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in ("format", "rows", "images", "class_field")}
 
 
 def wanted_classes(options: Namespace, splits: Iterable[Labels]) -> list[str]:

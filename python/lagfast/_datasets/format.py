@@ -41,5 +41,3 @@ class Format:
     """How the names start of files that look like it, but hold no boxes to train on."""
     has_splits: bool = False
     """Whether a file says which split each image is in."""
-    gives_way: bool = False
-    """Whether it is usually converted, so that other labels of the same images come first."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 import reprlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,13 +14,14 @@ from numpy.typing import NDArray
 
 from .._base.arrays import Array
 from .._base.grouping import rows_by_key
+from .._base.outlines import Outlines
 from .._base.resizing import DEFAULT_RESIZE, checked_input_size, image_scales
 from .._base.text import printable
 from .._base.tiles import DEFAULT_OVERLAP, Whole
-from .read import plausibility
+from .pieces import Objects
 from .read.arrays import read_arrays
-from .read.fields import checked_fields
-from .tile_set import MIN_VISIBLE, Objects, Recipe, TileSet
+from .read.fields import checked_fields, drop_empty_boxes
+from .tile_set import MIN_VISIBLE, Recipe, TileSet
 
 OTHER_CLASSES = "other class"
 MOST_PLACES_SHOWN = 4
@@ -73,6 +75,10 @@ class Labels:
     """For each image, the label file that speaks of it, and its name or path there."""
     images: str | None = None
     """The folder that `load_labels` was told the images are in."""
+    outlines: Outlines | None = None
+    """(N,) shapely polygons in source pixels, if any object is drawn as an outline."""
+    has_keypoints: bool = False
+    """Whether the files also hold keypoints, which are not read."""
 
     @classmethod
     def from_arrays(
@@ -83,6 +89,7 @@ class Labels:
         image_wh: Array,
         cls: Array | None = None,
         class_names: Mapping[int, str] | Sequence[str] | None = None,
+        files: Iterable[str | os.PathLike[str]] | None = None,
     ) -> Labels:
         """The boxes that any other loader has read. They get the same checks as a file.
 
@@ -92,9 +99,10 @@ class Labels:
             image_wh: (M, 2) each image's width and height.
             cls: (N,) class numbers or names. By default, all boxes have one class.
             class_names: The names of the class numbers.
+            files: The path of each image. Only `write_tiles` needs them.
         """
-        part = read_arrays(boxes, image, image_wh, cls, class_names)
-        plausibility.drop_empty_boxes(part)
+        part = read_arrays(boxes, image, image_wh, cls, class_names, files)
+        drop_empty_boxes(part)
         if not len(part.columns.wh):
             raise ValueError("boxes has no box with an area")
         return labels(**checked_fields(part, "boxes", "arrays"))
@@ -123,6 +131,7 @@ class Labels:
             cls=self.cls[keep],
             image=self.image[keep],
             corners=None if self.corners is None else self.corners[keep],
+            outlines=None if self.outlines is None else self.outlines[keep],
             skipped=skipped,
         )
 
@@ -135,32 +144,29 @@ class Labels:
     ) -> Labels:
         """The labels of the tiles that `tile_windows` cuts from each image, shrunk by `scale`.
 
-        A box is kept, clipped, in every tile that holds at least `min_visible` of its area. An
-        image that has a box in no tile is also added whole, shrunk to fit a tile.
+        An object is kept, clipped, in every tile that holds at least `min_visible` of its area. One
+        that is too large for those tiles gets a tile of a coarser grid.
         """
         return self.cut_by(Recipe.checked(tile, overlap, scale, min_visible))
 
     def cut_by(self, recipe: Recipe) -> Labels:
-        cut = self.tile_set(recipe)
-        boxes, corners, image = cut.objects
+        cut = TileSet.of(self.objects, self.image_wh, recipe)
+        boxes, corners, outlines, image = cut.objects
         return Labels(
             **{name: getattr(self, name) for name in DESCRIPTIVE},
             wh=boxes[:, 2:] - boxes[:, :2],
             boxes=boxes,
-            corners=None if corners is None else corners.astype(np.float32),
+            corners=corners,
+            outlines=outlines,
             cls=self.cls[cut.source],
             image=image,
-            image_wh=cut.sizes,
+            image_wh=np.tile(recipe.tiling.tile, (len(cut.scene), 1)),
             files=tuple(np.array(self.files, object)[cut.scene]),
         )
 
-    def tile_set(self, recipe: Recipe) -> TileSet:
-        cut = TileSet.of(Objects(self.boxes, self.corners, self.image), self.image_wh, recipe)
-        if not (cut.objects.image < cut.tiles).any():
-            raise ValueError(
-                f"no tile holds {recipe.min_visible:.0%} of any box: the tile is too small"
-            )
-        return cut
+    @property
+    def objects(self) -> Objects:
+        return Objects(self.boxes, self.corners, self.outlines, self.image)
 
     def tiny_files(
         self, I: int | Sequence[int] | None = None, resize: str = DEFAULT_RESIZE, below: float = 3

@@ -7,14 +7,14 @@ import os
 from .._base import checks
 from .._base.files import FileContentError, fault
 from .._base.text import printable
+from .find.candidates import Candidate
 from .find.folders import Folders
 from .find.recognition import Recogniser
 from .find.selection import Selection, select
 from .format import Format, Match
 from .labels import Labels, skipped_text
-from .read import rivals
-from .read.chosen import of_the_split, read_all
-from .read.fields import checked_fields
+from .read import backgrounds, rivals
+from .read.fields import checked_fields, drop_empty_boxes
 from .read.part import Part
 from .read.request import Request
 
@@ -40,6 +40,8 @@ def load_labels(
     format: str | None = None,
     rows: str | None = None,
     images: Path | None = None,
+    class_field: str | None = None,
+    outlines: bool = False,
 ) -> Labels:
     """Read a dataset's boxes. Nothing in it is written, executed, fetched or decoded to pixels.
 
@@ -51,6 +53,8 @@ def load_labels(
         rows: What YOLO rows of more than five numbers are: a "box" and then anything, or a
             "polygon". By default the rows tell.
         images: The folder of the images, if they are not where the format usually has them.
+        class_field: For shapes in map coordinates, the field that holds the class.
+        outlines: Read COCO's outlines too. The other formats always give theirs.
     """
     known = formats()
     wanted = None if format is None else known[checks.choice("format", format, known)]
@@ -62,15 +66,16 @@ def load_labels(
     folders = Folders(None if images is None else _image_folder(images))
 
     recogniser = Recogniser(known.values(), wanted)
-    selection = select(folders, recogniser, place, split, wanted)
+    request = Request(folders, [], None, rows, class_field, bool(outlines))
+    reader = _Reader(request, "" if wanted else recogniser.advice)
+    selection = select(folders, recogniser, place, split, wanted, reader.subsets)
     unknown = f"no labels of {format or 'a known format'}. {recogniser.advice}"
     if not selection.chosen:
         raise NoBoxes(f"{place}: no boxes: found {unknown}")
-    request = Request(folders, selection.chosen, selection.description, rows)
-    advice = "" if wanted else recogniser.advice
-    parts = of_the_split(read_all(selection, request, advice), selection, place)
+    request.chosen, request.description = selection.chosen, selection.description
+    parts = {one: reader.part(one) for one in selection.chosen}
     found, whole = rivals.join(parts, list(known.values()), selection.left_out)
-    del parts
+    del parts, reader
 
     if not len(whole.columns.wh):
         if not (wanted or any(one.match is Match.YES for one in selection.chosen)):
@@ -78,6 +83,9 @@ def load_labels(
         files = sum(len(one.files) for one in selection.chosen)
         counts = f"{files:,} {found.name} label files{skipped_text(dict(+whole.skipped))}"
         raise _no_boxes(selection, whole, counts)
+    if found.name == "yolo":
+        own = [one for one in selection.chosen if one.format is found]
+        backgrounds.add_to(whole, [*selection.described_images, *backgrounds.beside(own, folders)])
     places = dict.fromkeys(one.place for one in selection.chosen)
     return Labels(
         **checked_fields(whole, place, found.name),
@@ -86,6 +94,38 @@ def load_labels(
         left_out=selection.left_out,
         images=folders.images,
     )
+
+
+class _Reader:
+    def __init__(self, request: Request, advice: str) -> None:
+        """`advice` is for a file that may be in an unknown format."""
+        self._request, self._advice = request, advice
+        self._with_splits: dict[str, Part] = {}
+
+    def subsets(self, candidate: Candidate) -> list[str | None]:
+        part = self._with_splits[candidate.place] = self._read(candidate)
+        return [*part.splits, *[None] * (bool(part.files) or not part.splits)]
+
+    def part(self, candidate: Candidate) -> Part:
+        whole = self._with_splits.get(candidate.place) or self._read(candidate)
+        return whole if candidate.subset is None else whole.splits[candidate.subset]
+
+    def _read(self, candidate: Candidate) -> Part:
+        if links := candidate.dangling:
+            more = f", as are {len(links) - 1:,} more label files" if len(links) > 1 else ""
+            raise fault(links[0], None, f"is a link to a file that is not there{more}")
+        part = Part()
+        try:
+            candidate.format.read(candidate, self._request, part)
+        except FileContentError as error:
+            if candidate.match is Match.YES or not self._advice:
+                raise
+            raise FileContentError(
+                f"{error}. It may be in another format. {self._advice}"
+            ) from None
+        for own in (part, *part.splits.values()):
+            drop_empty_boxes(own)
+        return part
 
 
 def _existing(path: Path) -> str:

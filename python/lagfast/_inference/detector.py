@@ -52,7 +52,9 @@ class Detector:
             raise fault(path, None, "is no ONNX file. Export one with: yolo export format=onnx")
         self.session = onnx_session(path, providers)
         export = of_session(path, self.session)
-        self.decoder = Decoder(**export.decoder_options(options))
+        self.decoder = Decoder(**(settings := export.decoder_options(options)))
+        self.fmt = "cxcywhr" if settings.get("rotated") else "xyxy"
+        """The format of its boxes."""
 
         first, *others = self.session.get_inputs()
         shape, self._channels_last = export.inputs[0].shape, export.has_channels_last

@@ -60,6 +60,8 @@ class Export:
                 'has no metadata with the names of its classes. Pass layout, such as "yolov8", and '
                 "num_classes; and masks, keypoints or rotated, if the model has them",
             )
+        if not task and any(key in self.metadata for key in ("end2end", "args", "kpt_shape")):
+            task = "pose" if "kpt_shape" in self.metadata else "detect"
         head = self.fact("head", str) or ""
         if (task and task not in TASKS) or head.startswith("RTDETR"):
             message = f"is a model for {task!r} with the head {head!r}, and no YOLO detector"

@@ -37,21 +37,28 @@ def merge_tiles(
         fmt: The format of the boxes that go in and come out: any of `box_iou`.
         agnostic: Join boxes across classes. The best one's class stays.
     """
+    return merged_with_groups(detections, windows, fmt, threshold, agnostic)[0]
+
+
+def merged_with_groups(
+    detections: Sequence[Array], windows: Array, fmt: str, threshold: float, agnostic: bool
+) -> tuple[Array, Array]:
+    """Also, for each given row, the index of the merged row that it shaped, or -1."""
     fmt = checks.choice("fmt", fmt, COLUMNS)
     threshold = checks.real("threshold", threshold, 0, 1)
     corners = _windows(windows)
     if len(detections) != len(corners):
         raise ValueError(f"detections has {len(detections)} entries for {len(corners)} windows")
-    given, counts, dtype = _joined(detections, fmt)
+    given, counts = _joined(detections, fmt)
     if len(given) > MAX_BOXES:
         raise ValueError(f"the limit is {MAX_BOXES:,} detections")
 
     with CPU:
-        rows = CPU.pack(to_corners(np, given, fmt), FLOAT64)
-        merged = _core.merge_tiles(rows, counts, corners, fmt, threshold, bool(agnostic))
+        rows = CPU.pack(to_corners(np, given.astype(FLOAT64), fmt), FLOAT64)
+        merged, groups = _core.merge_tiles(rows, counts, corners, fmt, threshold, bool(agnostic))
     like = next((tile for tile in detections if hasattr(tile, "dtype")), None)
-    precision = precision_in_scene(dtype, corners)
-    return from_host(CPU.pack(from_corners(merged, fmt), precision), like)
+    precision = precision_in_scene(given.dtype, corners)
+    return from_host(CPU.pack(from_corners(merged, fmt), precision), like), groups
 
 
 def precision_in_scene(dtype: np.dtype[Any], positions: Array) -> np.dtype[Any]:
@@ -69,14 +76,18 @@ def checked_rows(name: str, rows: Array, fmt: str) -> Array:
     return array
 
 
-def _joined(detections: Sequence[Array], fmt: str) -> tuple[Array, Array, np.dtype[Any]]:
-    """The rows of all tiles as float64, how many each tile has, and the type that they had."""
-    if plain := _core.join_tiles(list(detections), COLUMNS[fmt] + 2):
-        rows, counts, has_doubles = plain
-        return rows, counts, FLOAT64 if has_doubles else FLOAT32
-    tiles = [checked_rows(f"detections[{i}]", rows, fmt) for i, rows in enumerate(detections)]
-    rows = np.concatenate([np.empty((0, COLUMNS[fmt] + 2), FLOAT32), *tiles])
-    return rows.astype(FLOAT64), np.fromiter(map(len, tiles), np.int64, len(tiles)), rows.dtype
+def _joined(detections: Sequence[Array], fmt: str) -> tuple[Array, Array]:
+    """The rows of all tiles, and how many each tile has."""
+    columns = COLUMNS[fmt] + 2
+    tiles = [
+        # With thousands of small tiles, a call for each would take longer than the merging.
+        rows
+        if type(rows) is np.ndarray and rows.shape[1:] == (columns,) and rows.dtype.kind == "f"
+        else checked_rows(f"detections[{i}]", rows, fmt)
+        for i, rows in enumerate(detections)
+    ]
+    rows = np.concatenate([np.empty((0, columns), FLOAT32), *filter(len, tiles)])
+    return rows, np.fromiter(map(len, tiles), np.int64, len(tiles))
 
 
 def _windows(windows: Array) -> Array:

@@ -23,11 +23,6 @@ def listed(outputs: Any, options: dict[str, Any]) -> list[Array]:
     if (first := first_output(outputs)) is outputs:
         return [first]
     others = [own for own in outputs[1:] if hasattr(own, "ndim")]
-    if others and others[0].shape == first.shape:
-        raise ValueError(
-            f"there are two outputs of shape {tuple(first.shape)}: pass the one to read. "
-            "In YOLOv9, that is the second"
-        )
     return [first, *others[-1:]] if options.get("masks") else [first]
 
 
@@ -41,7 +36,15 @@ def extra_channels(options: Mapping[str, Any]) -> int:
 def first_output(prediction: Any) -> Array:
     """A model may return its raw heads or its mask prototypes too."""
     is_several = isinstance(prediction, (list, tuple)) and prediction
-    return prediction[0] if is_several and hasattr(prediction[0], "ndim") else prediction
+    if not (is_several and hasattr(prediction[0], "ndim")):
+        return prediction
+    first, *others = prediction
+    if others and getattr(others[0], "shape", None) == first.shape:
+        raise ValueError(
+            f"there are two outputs of shape {tuple(first.shape)}: pass the one to read. "
+            "In YOLOv9, that is the second"
+        )
+    return first
 
 
 def head_arrays(heads: Any) -> list[Array]:

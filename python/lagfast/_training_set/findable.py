@@ -10,15 +10,15 @@ import functools
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.tiles import Tiling, scaled_sizes
+from .._base.tiles import COARSER, Tiling
 from .._datasets.labels import Labels
-from .._datasets.tile_set import MIN_VISIBLE
 
 # An object's size is the square root of its area, in pixels of the network's input.
 SIZES = (2, 3, 5, 7, 10, 14, 20, 28, 39, 64)
 FOUND = (0, 0.05, 0.17, 0.26, 0.31, 0.38, 0.46, 0.56, 0.60, 0.65)
 FOUND_WITH_P2 = (0, 0.07, 0.25, 0.33, 0.36, 0.40, 0.46, 0.56, 0.60, 0.65)
 TOO_SMALL = 8
+FULL_CLASS = 200  # objects
 STEPS = 4096  # in an octave
 CHUNK = 2**14  # objects whose temporary arrays fit the cache
 
@@ -29,12 +29,18 @@ Octaves = NDArray[np.float32]
 class Objects:
     def __init__(self, labels: Labels) -> None:
         self._labels = labels
-        self._octaves = (np.log2(labels.wh[:, 0]) + np.log2(labels.wh[:, 1])) / 2
+        is_boxes = labels.corners is None and labels.outlines is None
+        areas = labels.wh[:, 0] * labels.wh[:, 1] if is_boxes else labels.objects.areas()
+        self._octaves = np.log2(np.maximum(areas, 1e-9), dtype=np.float32) / 2
         self._longest = np.maximum(labels.wh[:, 0], labels.wh[:, 1])
         self.by_class = labels.by_class()
+        # A class with fewer objects than this counts for less, since they say little about it.
+        least = min(max(map(len, self.by_class.values())), FULL_CLASS)
+        self.common = [rows for rows in self.by_class.values() if 2 * len(rows) >= least]
         self._weights = np.empty(len(labels))
         for rows in self.by_class.values():
-            self._weights[rows] = 1 / (len(rows) * len(self.by_class))
+            self._weights[rows] = 1 / max(len(rows), least)
+        self._weights /= self._weights.sum()
 
     def resized(self, scales: NDArray[np.float64]) -> Octaves:
         """For each image's factors. Enlarging adds no detail, so it counts for nothing."""
@@ -46,15 +52,12 @@ class Objects:
     def tiled(
         self, tiling: Tiling, scale: float, input_size: tuple[int, int] | None = None
     ) -> Octaves:
-        """An object that no tile holds is left to the pass over the whole scene."""
+        """An object that no tile holds is seen in a coarser grid."""
         labels, octaves = self._labels, self._octaves + np.float32(np.log2(scale))
         large = np.flatnonzero(self._longest * scale > (tiling.tile - tiling.step).min())
-        scene_wh = scaled_sizes(labels.image_wh, scale).take(labels.image.take(large), axis=0)
-        boxes = (labels.boxes.take(large, axis=0) * scale).clip(0, np.tile(scene_wh, 2))
-        is_lost = tiling.most_visible(boxes, scene_wh) < MIN_VISIBLE
-        octaves[large[is_lost]] += np.log2(
-            (tiling.tile / scene_wh[is_lost]).min(axis=1).clip(max=1)
-        )
+        grids = tiling.grids(labels.image_wh, scale)
+        holders = tiling.first_holders(labels.boxes[large], labels.image[large], grids)
+        octaves[large] -= holders * np.float32(np.log2(COARSER))
         to_the_input = min((input_size / tiling.tile).min(), 1 / scale) if input_size else 1
         octaves += np.float32(np.log2(to_the_input))
         return np.asarray(octaves)
@@ -67,6 +70,11 @@ class Objects:
             steps = (octaves[rows] * np.float32(STEPS) + np.float32(0.5)).astype(np.intp)
             total += np.einsum("i,i", table.take(steps, mode="clip"), self._weights[rows])
         return float(total)
+
+    def too_small_by_class(self, octaves: Octaves) -> NDArray[np.float64]:
+        """The share of each common class."""
+        is_small = is_too_small(octaves)
+        return np.array([np.count_nonzero(is_small.take(rows)) / len(rows) for rows in self.common])
 
 
 @functools.cache

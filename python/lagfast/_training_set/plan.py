@@ -14,7 +14,7 @@ import numpy as np
 from .._base import checks
 from .._base.resizing import MAX_INPUT_SIDE, image_scales
 from .._base.text import printable, table
-from .._base.tiles import DEFAULT_OVERLAP, Tiling, scaled_sizes
+from .._base.tiles import DEFAULT_OVERLAP, Tiling
 from .._datasets.labels import Labels
 from .._datasets.load import load_labels
 from .findable import Objects, Octaves, is_too_small
@@ -26,6 +26,7 @@ STRIDES = (8, 16, 32)
 MOST_NAMED = 12
 COST_OF_P2 = 1.2
 ENOUGH = 0.95  # of the most that any option finds
+MOST_LOST = 0.1  # of a class, to being too small
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,8 @@ def plan(
     """Compare the ways to train on a dataset, from its labels alone, and recommend one.
 
     It recommends the smallest whole images that find 95% of what the best option does. If no whole
-    images do, it recommends the tiles of the smallest scale that does.
+    images do, it recommends the tiles of the smallest scale that does. It passes over an option
+    that leaves a tenth more of a common class too small than another of these does.
 
     Args:
         labels: A `Labels`, or a dataset's path.
@@ -120,6 +122,7 @@ class Planner:
         # So that a few giant scenes do not stretch the table.
         sides = labels.image_wh[np.flatnonzero(np.bincount(labels.image))].max(axis=1)
         self._long_side = int(np.sort(sides)[math.ceil(0.9 * (len(sides) - 1))])
+        self._by_class: dict[tuple[int, float | None], Any] = {}
         self._longest_side = int(sides.max())
 
     def plan(self, budget: float | None = None) -> Plan:
@@ -138,11 +141,17 @@ class Planner:
         if not affordable:
             raise ValueError(f"budget must be at least {math.ceil(whole[0].cost * 100) / 100:g}")
         enough = ENOUGH * max(one.findable for one in affordable)
-        best = next(one for one in affordable if one.findable >= enough)
+        best = self._first_fair([one for one in affordable if one.findable >= enough])
         baseline = next(i for i, one in enumerate(whole) if one.img_size == self._img_size)
         limited = best.findable < ENOUGH * max(one.findable for one in choices)
         too_small = self._too_small(best)
         return Plan(tuple(options), options.index(best), baseline, enough, limited, too_small)
+
+    def _first_fair(self, options: list[Option]) -> Option:
+        """The first that leaves no common class with many more objects that are too small."""
+        shares = np.array([self._by_class[one.img_size, one.scale] for one in options])
+        losses = (shares - shares.min(axis=0)).max(axis=1)
+        return options[int(losses.clip(min=MOST_LOST).argmin())]
 
     def _whole(self, size: int, with_p2: bool = False) -> Option:
         cost = (size / self._img_size) ** 2 * (COST_OF_P2 if with_p2 else 1)
@@ -150,13 +159,17 @@ class Planner:
         return Option(size, strides, None, None, cost, *self._shares(size, None, with_p2))
 
     def _tiled(self, scale: float) -> Option:
-        tiles = self._tiling.counts(scaled_sizes(self._image_wh, scale)).prod(axis=1, dtype=float)
-        cost = float((tiles + (tiles > 1)).mean())  # with the pass over the whole scene
+        cost, is_needed = 0.0, np.ones(len(self._image_wh), bool)
+        for grid in self._tiling.grids(self._image_wh, scale):
+            tiles = self._tiling.counts(grid.sizes).prod(axis=1, dtype=float)
+            cost += float((tiles * is_needed).mean())
+            is_needed = tiles > 1
         size = self._img_size
         return Option(size, STRIDES, size, scale, cost, *self._shares(size, scale))
 
     def _shares(self, size: int, scale: float | None, with_p2: bool = False) -> tuple[float, float]:
         octaves = self._octaves(size, scale)
+        self._by_class[size, scale] = self.objects.too_small_by_class(octaves)
         too_small = int(np.count_nonzero(is_too_small(octaves)))
         return self.objects.findable(octaves, with_p2), too_small / len(octaves)
 

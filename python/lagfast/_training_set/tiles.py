@@ -1,117 +1,137 @@
-"""One split of a dataset as tiles: which are kept, what they are called, and their files."""
+"""`write_tiles`: from a dataset of large images to a training set of tiles."""
 
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
-import numpy as np
-from PIL import Image
-
-from .._base.tiles import Whole, scaled_sizes
+from .._base import checks
+from .._base.files import fault
+from .._base.resizing import MAX_INPUT_SIDE
+from .._base.tiles import DEFAULT_OVERLAP
+from .._base.warn import warn
+from .._datasets.find.names import canonical
 from .._datasets.labels import Labels
-from .._datasets.tile_set import Recipe
-from .._datasets.tiling import cut
-from . import scenes
-from .splits import renumbered
+from .._datasets.tile_set import MIN_VISIBLE, Recipe
+from .splits import SPLITS, Split, class_names, held_out, read_splits, with_classes
+from .tasks import chosen_task
 
-JPEG_QUALITY = 95
+KEEP_EMPTY = 0.05
 
-
-@dataclass(frozen=True)
-class Format:
-    keep_empty: float
-    seed: int
-    png: bool
+Dataset = Labels | str | os.PathLike[str]
 
 
-class Groups:
-    """The rows that have each key."""
+@dataclass(frozen=True, repr=False)
+class WrittenTiles:
+    data: str
+    """The path of the data.yaml, for the trainer."""
+    task: str
+    summary: str
 
-    def __init__(self, keys: Whole, count: int) -> None:
-        self._order = np.argsort(keys, kind="stable")
-        self._starts = np.searchsorted(keys[self._order], np.arange(count + 1))
-
-    def __getitem__(self, key: int) -> Whole:
-        return self._order[self._starts[key] : self._starts[key + 1]]
+    def __repr__(self) -> str:
+        return self.summary
 
 
-class TiledSplit:
-    def __init__(
-        self, name: str, labels: Labels, names: list[str], recipe: Recipe, form: Format
-    ) -> None:
-        self.name, self.labels, self._recipe, self._form = name, labels, recipe, form
-        self.cut = labels.tile_set(recipe)
-        self.classes = renumbered(labels, names)
-        self._scene_wh = scaled_sizes(labels.image_wh, recipe.scale)
-        self.is_empty = np.bincount(self.cut.objects.image, minlength=len(self.cut.scene)) == 0
-        self.kept = self._kept_images()
-        self.scenes: list[int] = np.unique(self.cut.scene[self.kept]).tolist()
-        self.paths = dict(zip(self.scenes, scenes.image_paths(labels, self.scenes), strict=True))
+def write_tiles(
+    labels: Dataset | Mapping[str, Dataset],
+    output: str | os.PathLike[str],
+    tile: int | Sequence[int],
+    *,
+    overlap: float = DEFAULT_OVERLAP,
+    scale: float = 1,
+    min_visible: float = MIN_VISIBLE,
+    task: str | None = None,
+    val_share: float | None = None,
+    keep_empty: float = KEEP_EMPTY,
+    seed: int = 0,
+    png: bool = False,
+    bands: Sequence[int] | None = None,
+    range: Sequence[float] | None = None,
+    classes: Iterable[int | str] | None = None,
+) -> WrittenTiles:
+    """Write a dataset as tiles, for YOLO to train on. This is what `lagfast tile` does.
 
-        count = len(labels.files)
-        self._kept_of = Groups(self.cut.scene[self.kept], count)
-        self._boxes_of = Groups(labels.image, count)
-        self._ignored_of = Groups(labels.ignored_image, count)
-        self._pieces_of = Groups(self.cut.objects.image, len(self.cut.scene))
+    Args:
+        labels: A dataset's path, a `Labels`, or a dict of either by "train", "val" and "test".
+        output: A new or empty folder, outside the dataset.
+        min_visible: The share of an object's area that a tile must hold, to have its label.
+        task: "detect", "obb" or "segment". By default it follows the labels.
+        val_share: The share to hold out as val, from a set that has none.
+        keep_empty: The share of train's tiles with no object that are kept. `seed` chooses them.
+        bands, range: Which bands to show, from 1, and the values that become black and white.
+        classes: Only these, by name or number.
+    """
+    # Imported on use, as Pillow is.
+    from .._scenes.scene import Look
+    from . import writing
+    from .split_tiles import Form, TiledSplit
 
-    def _kept_images(self) -> Whole:
-        """A tile with an unlabelled piece of an object is the last choice for an empty one."""
-        labels, empty = self.labels, np.flatnonzero(self.is_empty)
-        boxes = labels.boxes * np.tile(self._scene_wh / labels.image_wh, 2)[labels.image]
-        touched = cut(boxes, labels.image, self._scene_wh, self._recipe.tiling, 0).tile
-        shuffled = np.random.default_rng(self._form.seed).permutation(empty)
-        ranked = shuffled[np.argsort(np.isin(shuffled, touched), kind="stable")]
-        chosen = ranked[: round(self._form.keep_empty * len(empty))]
-        return np.union1d(np.flatnonzero(~self.is_empty), chosen)
+    recipe = Recipe.checked(
+        checks.width_and_height("tile", tile, MAX_INPUT_SIDE), overlap, scale, min_visible
+    )
+    look, output = Look.checked(bands, range), os.path.expanduser(output)
+    keep_empty = checks.real("keep_empty", keep_empty, 0, 1)
+    seed = checks.integer("seed", seed, 0, 2**64 - 1)
+    writing.require_empty(output)
+    found = _by_split(labels, output, outlines=task in ("segment", "obb"))
+    if classes is not None:
+        found = with_classes(found, [classes] if isinstance(classes, (str, int)) else classes)
+    task, names = (
+        chosen_task(task, found.values()),
+        class_names(found.values(), classes is not None),
+    )
 
-    def size_of(self, scene: int) -> tuple[int, int]:
-        width, height = self.labels.image_wh[scene].tolist()
-        return width, height
+    parts = {name: Split(own) for name, own in found.items()}
+    if val_share:
+        if "val" in parts:
+            raise ValueError("val_share is for a set with no val split, and this one has one")
+        parts |= held_out(found["train"], checks.real("val_share", val_share, 0, 0.9), seed)
+    form = Form(recipe, task, names, look, keep_empty, seed, bool(png))
+    splits = [TiledSplit(name, parts[name], form) for name in SPLITS if name in parts]
+    for folder in {os.path.dirname(path) for split in splits for path in split.paths.values()}:
+        require_outside(output, folder)
+    writing.write_dataset(splits, names, output)
 
-    def file_of(self, image: int) -> str:
-        """Relative to the output. The scene's number keeps two sources of one name apart."""
-        scene, (x, y) = int(self.cut.scene[image]), self.cut.windows[image, :2]
-        source = os.path.splitext(os.path.basename(self.paths[scene]))[0]
-        name = f"{scene:06}_{re.sub(r'[^A-Za-z0-9-]+', '_', source)[:64]}"
-        place = f"{x}_{y}" if image < self.cut.tiles else "whole"
-        return f"images/{self.name}/{name}_{place}.{'png' if self._form.png else 'jpg'}"
+    if "val" not in parts:
+        warn(
+            f"there is no val split, so data.yaml names {splits[-1].name} in its place. "
+            "To hold one out, pass --val-share 0.2 (val_share=0.2)"
+        )
+    numbered = (own.class_names.items() for own in found.values() if own.format == "yolo")
+    number_of = {name: number for number, name in enumerate(names)}
+    if any(number_of.get(name, key) != key for own in numbered for key, name in own):
+        warn("some classes have other numbers than in the source. data.yaml lists them")
+    summary = "\n\n".join([f"task: {task}", *(split.summary() for split in splits)])
+    return WrittenTiles(os.path.join(output, "data.yaml"), task, summary)
 
-    def table_rows(self) -> Iterator[list[object]]:
-        """Each image's file, source, window in the source's own pixels, and size."""
-        for image in self.kept.tolist():
-            scene = int(self.cut.scene[image])
-            factors = np.tile(self.labels.image_wh[scene] / self._scene_wh[scene], 2)
-            window = (f"{value:.10g}" for value in (self.cut.windows[image] * factors).round(3))
-            yield [self.file_of(image), self.paths[scene], *window, *self.cut.sizes[image]]
 
-    def write_scene(self, scene: int, folder: str) -> None:
-        pixels = scenes.open_scene(self.paths[scene], self.size_of(scene))
-        regions = self.labels.ignored[self._ignored_of[scene]]
-        scenes.blank(pixels, regions, self.labels.boxes[self._boxes_of[scene]])
-        if pixels.size != (size := tuple(self._scene_wh[scene].tolist())):
-            pixels = pixels.resize(size, Image.Resampling.BILINEAR)
-        for image in self.kept[self._kept_of[scene]].tolist():
-            if image < self.cut.tiles:
-                tile = pixels.crop(tuple(self.cut.windows[image].tolist()))
-            else:
-                tile = pixels.resize(self.cut.sizes[image].tolist(), Image.Resampling.BILINEAR)
-            file = self.file_of(image)
-            tile.save(os.path.join(folder, file), quality=JPEG_QUALITY, compress_level=1)
-            label_file = f"labels{os.path.splitext(file)[0].removeprefix('images')}.txt"
-            with open(os.path.join(folder, label_file), "w", encoding="ascii", newline="") as text:
-                text.write(self._label_text(image))
+def is_inside(path: str, folder: str | os.PathLike[str]) -> bool:
+    return Path(folder).expanduser().resolve() in Path(path).resolve().parents
 
-    def _label_text(self, image: int) -> str:
-        pieces, size = self._pieces_of[image], self.cut.sizes[image]
-        boxes, corners, _ = self.cut.objects.rows(pieces)
-        if corners is None:
-            low, high = boxes[:, :2] / size, boxes[:, 2:] / size
-            shares = np.hstack([(low + high) / 2, high - low])
-        else:
-            shares = (corners / size).reshape(-1, 8)
-        rows = np.column_stack([self.classes[self.cut.source[pieces]], shares.clip(0, 1)])
-        line: str = "%d" + " %.6f" * shares.shape[1] + "\n"
-        return line * len(rows) % tuple(rows.ravel().tolist())
+
+def require_outside(output: str, folder: str | os.PathLike[str]) -> None:
+    if is_inside(output, folder):
+        cause = "is inside the dataset, whose readers would take the tiles for more of its images"
+        raise fault(output, None, f"{cause}. Name a folder outside {os.fspath(folder)}")
+
+
+def _by_split(labels: Any, output: str, outlines: bool) -> dict[str, Labels]:
+    def read(given: Any, split: str | None) -> dict[str, Labels]:
+        if isinstance(given, Labels):
+            return {"train": given}
+        if not isinstance(given, (str, os.PathLike)):
+            raise TypeError(f"labels must be a path or a Labels, not {type(given).__name__}")
+        require_outside(output, given)
+        return read_splits(os.fspath(given), split, outlines=outlines)
+
+    if not isinstance(labels, Mapping):
+        return read(labels, None)
+    names = [checks.choice("a split of labels", canonical(str(name)), SPLITS) for name in labels]
+    if "train" not in names or len(set(names)) < len(names):
+        raise ValueError("labels must have a train split, and each split once")
+    return {
+        name: read(own, "all")["train"] for name, own in zip(names, labels.values(), strict=True)
+    }

@@ -26,6 +26,10 @@ class Candidate:
     sure: bool = True
     """Or else empty or unlike labels: read only to say what is wrong, if nothing else is there."""
     split: str | None = None
+    subset: str | None = None
+    """The part of its file that it stands for, if the file names a split for each image."""
+    unlabelled: list[str] = field(default_factory=list)
+    """Images of a list that have no label."""
     missing: list[str] = field(default_factory=list)
     """Entries of a list for which there is neither an image nor a label."""
     dangling: list[str] = field(default_factory=list)

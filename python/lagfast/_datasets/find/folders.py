@@ -111,6 +111,9 @@ class Folders:
             }
         return self._by_stem[folder, suffixes]
 
+    def images_in(self, folder: str) -> list[str]:
+        return [folder + os.sep + name for name in sorted(self.by_stem(folder).values())]
+
     def find(
         self, folders: Sequence[str], name: str, suffixes: frozenset[str] = IMAGE_SUFFIXES
     ) -> str | None:

@@ -47,7 +47,7 @@ def listed_images(
     )
     image_folders = functools.cache(folders.image_folders)
     images: dict[str, str | None] = {}
-    missing, dangling = [], []
+    missing, dangling, unlabelled = [], [], []
     for entry in entries:
         image = os.path.normpath(locate(entry))
         folder, name = os.path.split(image)
@@ -56,7 +56,10 @@ def listed_images(
             dangling += [
                 os.path.join(f, link) for f in label_folders(folder) if link in dangling_in(f)
             ]
-            missing += [] if folders.images or os.path.isfile(image) else [entry]
+            if os.path.isfile(image):
+                unlabelled.append(image)
+            elif not folders.images:
+                missing.append(entry)
         elif folders.images:
             images[label] = folders.find(image_folders(os.path.dirname(label)), stem(name))
         elif not images.get(label):
@@ -69,7 +72,16 @@ def listed_images(
             Match.YES,
             missing or [one for one in entries if not os.path.isfile(locate(one))],
         )
-    return Candidate(format, path, files, image_of, match, missing=missing, dangling=dangling)
+    return Candidate(
+        format,
+        path,
+        files,
+        image_of,
+        match,
+        unlabelled=unlabelled,
+        missing=missing,
+        dangling=dangling,
+    )
 
 
 def trainers_choice(label_folders: list[str]) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 SPLITS = {
     "train": "train",
@@ -18,6 +18,8 @@ SPLITS = {
     "testing": "test",
     "trainval": "trainval",
 }
+TRAINING = ("train", "trainval")
+HELD_OUT = re.compile(r"(mini|e)?val(id\w*|uation|set|data)?|test\w*|dev|holdout")
 # The words that name a folder's role, the usual one first.
 IMAGES = ("images", "jpegimages")
 LABELS = ("labels", "labeltxt", "labelxml", "annfiles", "annotations")
@@ -102,3 +104,14 @@ def _without_numbers(own: Words) -> Words:
     while own and own[-1].isdecimal():
         own = own[:-1]
     return own
+
+
+def is_held_out(name: str) -> bool:
+    """Whether it says validation or test."""
+    return "train" not in name.lower() and any(map(HELD_OUT.fullmatch, words(name)))
+
+
+def default_split(known: Collection[str]) -> str:
+    """The training split, or else the only one. With neither, it is the missing "train"."""
+    usable = [name for name in known if len(known) == 1 and not is_held_out(name)]
+    return next((name for name in (*TRAINING, *usable) if name in known), "train")

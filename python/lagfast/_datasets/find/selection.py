@@ -4,19 +4,34 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
-from ..._base.files import fault
+from ..._base.files import FileContentError, fault
 from ..format import Format, Layout, Match
 from . import candidates, descriptions, lists, names
 from .candidates import Candidate
 from .descriptions import Description
 from .folders import Folders, is_inside
+from .names import TRAINING, default_split, is_held_out
 from .recognition import Recogniser
-from .splits import TRAINING, default_split, no_such_split
+
+IN_NO_SPLIT = "in no split"
 
 Paths = dict[Candidate, list[str]]
 """Each candidate, with the names that lead to it from its root."""
+Subsets = Callable[[Candidate], list[str | None]]
+"""The splits that a file names for its images. None stands for the images that have none."""
+
+
+class NoSuchSplit(FileContentError):
+    pass
+
+
+def no_such_split(path: str, split: str, known: Iterable[str] = ()) -> NoSuchSplit:
+    listed = ", ".join(sorted(known))
+    others = f", only {listed}. Name one with split= (--split)" if listed else ""
+    return NoSuchSplit(f"{path}: has no split {split!r}{others}")
 
 
 @dataclass
@@ -26,21 +41,23 @@ class Selection:
     left_out: dict[str, str] = field(default_factory=dict)
     """Places, and why."""
     description: Description | None = None
-    asked: str | None = None
-    """The split that the caller named."""
-    is_by_name: bool = False
-    """Whether the names of files or folders gave the split. If not, those within files must."""
+    described_images: list[str] = field(default_factory=list)
+    """All images in the folders that the description names."""
 
 
 def select(
-    folders: Folders, formats: Recogniser, path: str, split: str | None, format: Format | None
+    folders: Folders,
+    formats: Recogniser,
+    path: str,
+    split: str | None,
+    format: Format | None,
+    subsets: Subsets,
 ) -> Selection:
-    selector = _Selector(folders, formats, format)
+    selector = _Selector(folders, formats, format, subsets)
     split = None if split is None else names.canonical(split)
     if description := selector.description_at(path):
-        return replace(selector.described(description, split), asked=split, is_by_name=True)
-    choose = selector.from_folder if os.path.isdir(path) else selector.from_file
-    return replace(choose(path, split), asked=split)
+        return selector.described(description, split)
+    return (selector.from_folder if os.path.isdir(path) else selector.from_file)(path, split)
 
 
 @dataclass
@@ -48,6 +65,7 @@ class _Selector:
     folders: Folders
     formats: Recogniser
     format: Format | None
+    subsets: Subsets
 
     @property
     def may_be_rows(self) -> bool:
@@ -78,7 +96,10 @@ class _Selector:
                 selection.left_out["its test split"] = "not there"
                 continue
             for place in places:
-                selection.chosen += self._at(place, description)
+                found = self._divided({one: [] for one in self._at(place, description)})
+                selection.chosen += [one for one in found if one.split in (None, name)]
+                for folder, _ in self.folders.walk(place) if os.path.isdir(place) else ():
+                    selection.described_images += self.folders.images_in(folder)
         return selection
 
     def from_file(self, path: str, split: str | None) -> Selection:
@@ -87,7 +108,7 @@ class _Selector:
         is_named = split in (None, "all") or names.ends_with(names.stem(name), split or "")
         if names.suffix(name) == "txt" and os.path.basename(image_sets).lower() == "imagesets":
             root, listed = os.path.dirname(image_sets), names.canonical(names.stem(name))
-            of_voc = _Selector(self.folders, self.formats, self.formats.default_for("xml"))
+            of_voc = replace(self, format=self.formats.default_for("xml"))
             selection = of_voc.from_folder(root, listed)
         elif self.may_be_rows and lists.is_image_list(path):
             selection = Selection(
@@ -96,35 +117,58 @@ class _Selector:
         else:
             one = candidates.one_file(self.folders, self.formats, path, self.format)
             if one.format.has_splits:
-                return Selection([one], is_by_name=split not in (None, "all") and is_named)
+                return self._choose(path, {one: [names.stem(name)]}, split)
             selection = Selection([one])
         if not is_named:
             raise no_such_split(path, split or "")
-        return replace(selection, is_by_name=True)
+        return selection
 
     def from_folder(self, top: str, asked: str | None) -> Selection:
         paths = self._under(self.folders.label_folders(top))
         _name_splits(paths)
-        found, split = _without_aliases(self._in_format(list(paths))), asked
+        return self._choose(top, paths, asked)
+
+    def _choose(self, top: str, paths: Paths, split: str | None) -> Selection:
+        found = _without_aliases(self._in_format(list(paths)))
+        others = sorted(paths.keys() - set(found), key=lambda one: one.place)
+        paths = self._divided({one: paths[one] for one in found})
+        found = list(paths)
         if split is None:
             name = os.path.basename(top)
             is_root = bool(names.qualifier(name)) or not names.words(name)
-            split = self._training_split(top, found) if is_root else "all"
+            is_divided = is_root or any(one.subset for one in found)
+            split = self._training_split(top, found) if is_divided else "all"
 
-        chosen = found if split == "all" else self._in_split(top, found, paths, split)
-        selection = Selection(_sure(chosen), None if split == "all" else split)
-        selection.is_by_name = split != "all" and bool(chosen)
-        if split != "all" and found and not chosen:
-            selection.chosen = [one for one in found if one.format.has_splits]
-            if not selection.chosen:
-                raise no_such_split(top, split, self._known_splits(found))
-        places = {one.place for one in selection.chosen}
-        for one in paths:
-            if one.sure and one.place not in places:
-                in_other_split = one.split and split not in ("all", one.split)
-                reason = f"{one.split} split" if in_other_split else one.format.name
-                selection.left_out[one.place] = reason
+        chosen = _sure(found if split == "all" else self._in_split(top, paths, split))
+        if found and not chosen:
+            raise no_such_split(top, split, self._known_splits(found))
+        selection = Selection(chosen, None if split == "all" else split)
+        taken = {(one.place, one.subset) for one in chosen}
+        for own, reason in ((others, None), (found, IN_NO_SPLIT)):
+            for one in own:
+                if one.sure and (one.place, one.subset) not in taken:
+                    place = f"{one.subset} in {one.place}" if one.subset else one.place
+                    why = reason if reason and one.has_images else one.format.name
+                    is_elsewhere = one.split and split not in ("all", one.split)
+                    selection.left_out[place] = f"{one.split} split" if is_elsewhere else why
         return selection
+
+    def _divided(self, paths: Paths) -> Paths:
+        """A file that names a split for each image becomes one candidate for each split."""
+        divided = {}
+        for one, path in paths.items():
+            subsets = self.subsets(one) if one.format.has_splits else [None]
+            for name in subsets:
+                if name is None:
+                    divided[one] = path
+                    continue
+                is_a_split = name in names.SPLITS or is_held_out(name)
+                # The export of one task may lie in `val`, and call its only subset "Train".
+                is_placed = len(subsets) == 1 and bool(one.split)
+                is_placed &= not (one.split in TRAINING and is_held_out(name))
+                split = name if is_a_split and not is_placed else one.split
+                divided[replace(one, subset=name, split=split)] = [*path, name]
+        return divided
 
     def _at(self, place: str, description: Description) -> list[Candidate]:
         """The labels of a folder or list of images."""
@@ -161,13 +205,11 @@ class _Selector:
         for root, listed in map(self._id_lists, usable):
             if listed and is_inside(root, top):
                 return default_split(listed)
-        has_conversions = any(one.split and not one.format.gives_way for one in usable)
-        unsplit = (
-            one for one in usable if not (one.split or (has_conversions and one.format.gives_way))
-        )
-        others = [one.place for one in unsplit]
-        if not known or (len(known) == 1 and others and not known & {*TRAINING}):
+        others = [one.place for one in usable if not one.split]
+        if not known:
             return "all"
+        if others and not known & {*TRAINING}:
+            return "train"
         split = default_split(known)
         # With no other split beside it, `train` may as well be a class of vehicle.
         if len(known) == 1 and others:
@@ -175,10 +217,8 @@ class _Selector:
             raise fault(top, None, f"{message}: set the split to {split!r} or to 'all'")
         return split
 
-    def _in_split(
-        self, top: str, found: list[Candidate], paths: Paths, split: str
-    ) -> list[Candidate]:
-        chosen = []
+    def _in_split(self, top: str, paths: Paths, split: str) -> list[Candidate]:
+        chosen, found = [], list(paths)
         for one in found:
             listed = self._id_lists(one)[1]
             if split in listed and one.sure:
@@ -189,8 +229,12 @@ class _Selector:
         chosen = chosen or [
             one for one in found if any(names.ends_with(n, split) for n in paths[one])
         ]
+        known = self._known_splits(found)
+        if not chosen and split == "train" and known and not known & {*TRAINING}:
+            # Beside val or test, the sets that have no split are what is trained on.
+            return [one for one in found if not (one.split or any(map(is_held_out, paths[one])))]
         is_the_top = any(names.ends_with(name, split) for name in top.split(os.sep)[-2:])
-        return chosen or (found if is_the_top and not self._known_splits(found) else [])
+        return chosen or (found if is_the_top and not known else [])
 
     def _in_format(self, found: list[Candidate]) -> list[Candidate]:
         format = self.format

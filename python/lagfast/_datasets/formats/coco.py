@@ -1,4 +1,4 @@
-"""COCO JSON. Only the fields below are built, so polygons cost no memory."""
+"""COCO JSON. Only the fields below are built, so outlines cost no memory unless asked for."""
 
 from __future__ import annotations
 
@@ -16,9 +16,10 @@ from ..find.candidates import Candidate
 from ..find.folders import Folders
 from ..find.recognition import LONG_LOOK
 from ..format import Format, Layout, Match
-from ..oriented import extents, turned_corners, upright_corners
+from ..geometry import extents, turned_corners, upright_corners
 from ..read import json_files
-from ..read.named_images import ImageAdder
+from ..read.coco_outlines import read_outlines
+from ..read.documents import ImageAdder
 from ..read.part import (
     BAD_IMAGE_SIZE,
     BAD_SIZE,
@@ -68,6 +69,7 @@ class Annotation(msgspec.Struct, gc=False):
 class Category(msgspec.Struct, gc=False):
     id: int | str
     name: str | int | None = None
+    keypoints: Any = None
 
 
 class Document(msgspec.Struct, gc=False):
@@ -103,6 +105,8 @@ def read(candidate: Candidate, request: Request, part: Part) -> None:
         str(c.id): str(c.id if c.name is None else c.name).strip() for c in categories
     }
 
+    part.has_keypoints = any(category.keypoints for category in categories)
+
     single = [a for a in document.annotations if not (a.iscrowd or a.ignore)]
     kept = [a for a in single if a.bbox is not None and not math.isnan(a.bbox.left)]
     part.skipped[IGNORED] += len(document.annotations) - len(single)
@@ -125,14 +129,18 @@ def read(candidate: Candidate, request: Request, part: Part) -> None:
 
     image_ids = list(map(attrgetter("image_id"), kept))
     index_of = _add_images(path, document.images, Counter(image_ids), request.folders, part)
-    image = np.fromiter(map(index_of.__getitem__, image_ids), np.int32, len(kept))
+    index_of_id = {key: index_of.get(str(key), -1) for key in set(image_ids)}
+    image = np.fromiter(map(index_of_id.__getitem__, image_ids), np.int32, len(kept))
     classes = ["" if a.category_id is None else a.category_id for a in kept]
-    part.add_boxes(corners, image, classes, points)
+    drawn = None
+    if request.outlines:
+        is_kept = set(map(id, kept))
+        drawn = read_outlines(path, [id(a) in is_kept for a in document.annotations])
+    part.add_boxes(corners, image, classes, points, drawn)
     part.keep_boxes(image >= 0)
     others = document.annotations if len(single) < len(document.annotations) else []
     crowds = [a for a in others if (a.iscrowd or a.ignore) and a.bbox is not None]
-    index_by_text = {str(key): index for key, index in index_of.items()} if crowds else {}
-    part.add_ignored(_corners(crowds), [index_by_text.get(str(a.image_id), -1) for a in crowds])
+    part.add_ignored(_corners(crowds), [index_of.get(str(a.image_id), -1) for a in crowds])
 
 
 def _corners(annotations: list[Annotation]) -> Numbers:
@@ -168,8 +176,8 @@ def _require_sizes(path: str, document: Document, kept: list[Annotation], corner
 
 def _add_images(
     path: str, images: list[Image], uses: Counter[int | str], folders: Folders, part: Part
-) -> dict[int | str, int]:
-    """The part's index for each id in use, or -1. An id may be 7 here and "7" there."""
+) -> dict[str, int]:
+    """The part's index for each id, or -1. An id may be 7 here and "7" there."""
     position_of: dict[str, int] = {}
     for position, image in enumerate(images):
         first = images[position_of.setdefault(str(image.id), position)]
@@ -183,15 +191,15 @@ def _add_images(
     for key, count in counts.items():
         if key not in position_of:
             part.skip_orphan(f"for image id {key} in {path}", [], count)
-            continue
-        image = images[position_of[key]]
+    for key, position in position_of.items():
+        image = images[position]
         size = (image.width, image.height) if image.width and image.height else None
         if size and not (is_image_side(size[0]) and is_image_side(size[1])):
-            raise _record_fault(path, "images", position_of[key], BAD_IMAGE_SIZE)
-        index_of[key] = adder.add(part, image.file_name or f"image {key}", size, count)
+            raise _record_fault(path, "images", position, BAD_IMAGE_SIZE)
+        index_of[key] = adder.add(part, image.file_name or f"image {key}", size, counts[key])
         if not image.file_name and size:  # another file may have that id for another image
             part.identities[-1] = path, key
-    return {key: index_of.get(str(key), -1) for key in uses}
+    return index_of
 
 
 def _record_fault(path: str, section: str, index: int, message: str) -> FileContentError:

@@ -12,8 +12,8 @@ from ... import _core
 from ..._base.files import fault, open_text
 from ..find.candidates import Candidate
 from ..format import Format, Layout, Match
-from ..oriented import extents
-from ..read.named_images import ImageAdder
+from ..geometry import extents
+from ..read.documents import ImageAdder
 from ..read.part import (
     BAD_IMAGE_SIZE,
     BAD_SIZE,
@@ -50,7 +50,7 @@ def read(candidate: Candidate, request: Request, part: Part) -> None:
             classes = [name for name, keep in zip(classes, is_single, strict=True) if keep]
         rows.add_boxes(corners, image, classes, points)
 
-    boxes, wh, image, code, _ = rows.columns
+    boxes, wh, image, code, *_ = rows.columns
     stated = np.array(images.sizes, np.float32).reshape(-1, 2)
     if header.geometry != CORNER_AND_SIZE and _are_the_boxes_own(boxes, wh, stated[image]):
         raise fault(path, header.line, "width and height must be the image's, but are each box's")
@@ -143,7 +143,7 @@ def _add_in_pixels(
     columns: Columns, regions: Numbers, region_image: NDArray[np.int32], part: Part
 ) -> None:
     """Open Images gives shares of the image."""
-    boxes, wh, image, code, corners = columns
+    boxes, wh, image, code, corners, _ = columns
     far_sides = np.maximum(boxes[:, 2], boxes[:, 3])
     if 2 * np.count_nonzero(far_sides <= _core.NORMALISED_SIDE) > len(wh):
         sizes = np.array(part.image_wh, np.float32)

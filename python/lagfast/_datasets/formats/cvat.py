@@ -13,7 +13,7 @@ from ..._base.files import read_text
 from ..find.candidates import Candidate
 from ..format import Format, Layout, Match
 from ..read import shapes, xml_files
-from ..read.named_images import ImageAdder
+from ..read.documents import ImageAdder
 from ..read.part import NOT_A_BOX, Part
 from ..read.request import Request
 from ..read.shapes import Shape, Shapes
@@ -52,6 +52,7 @@ def read(candidate: Candidate, request: Request, part: Part) -> None:
                 place = list(root.iter(element.tag)).index(element)
                 raise xml_files.fault_at(path, text, element.tag, place, error) from None
             own.skipped[NOT_A_BOX] += element.tag in WITHOUT_AN_AREA
+            own.has_keypoints |= element.tag == "skeleton"
             if shape:
                 groups[element.get("label", "").strip(), _object_of(element)].append(shape)
         objects = [(label, shapes.union(pieces)) for (label, _), pieces in groups.items()]
@@ -87,6 +88,4 @@ def _shape(element: Element) -> Shape | None:
     return None
 
 
-FORMAT = Format(
-    "cvat", Layout.ONE_DOCUMENT, ("xml",), recognise, read, has_splits=True, gives_way=True
-)
+FORMAT = Format("cvat", Layout.ONE_DOCUMENT, ("xml",), recognise, read, has_splits=True)

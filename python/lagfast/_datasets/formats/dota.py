@@ -8,7 +8,7 @@ import numpy as np
 
 from ..find.candidates import Candidate
 from ..format import Format, Layout, Match
-from ..oriented import extents
+from ..geometry import extents
 from ..read.part import Numbers, Part
 from ..read.per_image import Parsed, read_per_image
 from ..read.request import Request

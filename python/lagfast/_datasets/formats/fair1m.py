@@ -35,4 +35,4 @@ def _object(element: Element) -> tuple[str, shapes.Shape]:
     return text_in(element, "possibleresult/name"), shapes.polygon(points)
 
 
-FORMAT = Format("fair1m", Layout.DOCUMENT_FOR_EACH_IMAGE, ("xml",), recognise, read, gives_way=True)
+FORMAT = Format("fair1m", Layout.DOCUMENT_FOR_EACH_IMAGE, ("xml",), recognise, read)

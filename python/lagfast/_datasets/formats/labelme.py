@@ -18,7 +18,7 @@ from ..read.request import Request
 from ..read.shapes import Shape
 
 IGNORE = "__ignore__"
-WITHOUT_AN_AREA = ("point", "points", "line", "linestrip")
+WITHOUT_AN_AREA = ("point", "points", "line", "linestrip", "cuboid")
 # "rotation" is X-AnyLabeling's, which also gives a rectangle all four corners.
 BY_THEIR_POINTS = ("polygon", "oriented_rectangle", "rotation", "quadrilateral")
 
@@ -58,7 +58,8 @@ def _parse(path: str, text: str, part: Part) -> Page:
     groups = defaultdict(list)
     for index, drawn in enumerate(document.shapes):
         kind = (drawn.shape_type or "polygon").strip().lower()
-        if kind in WITHOUT_AN_AREA:
+        if kind in WITHOUT_AN_AREA or len(drawn.points) < (3 if kind in BY_THEIR_POINTS else 2):
+            part.has_keypoints |= kind == "point" and drawn.group_id is not None
             part.skipped[NOT_A_BOX] += 1
             continue
         label = "" if drawn.label is None else str(drawn.label).strip()
@@ -96,6 +97,4 @@ def _shape(kind: str, points: list[tuple[float, float]]) -> Shape:
     return shapes.box(min(xs), min(ys), max(xs) + last_pixel, max(ys) + last_pixel)
 
 
-FORMAT = Format(
-    "labelme", Layout.DOCUMENT_FOR_EACH_IMAGE, ("json",), recognise, read, gives_way=True
-)
+FORMAT = Format("labelme", Layout.DOCUMENT_FOR_EACH_IMAGE, ("json",), recognise, read)

@@ -15,7 +15,7 @@ from ..._base.files import fault, open_text
 from ..find.candidates import Candidate
 from ..format import Format, Layout, Match
 from ..read import json_files, shapes
-from ..read.named_images import ImageAdder
+from ..read.documents import ImageAdder
 from ..read.part import (
     BAD_IMAGE_SIZE,
     BAD_YOLO_CLASS,
@@ -29,6 +29,7 @@ from ..read.request import Request
 from ..read.shapes import Shape, Shapes
 
 MAX_FILE_BYTES = 2**32
+SECOND_KIND = "a second kind of annotation"
 BOXES, POLYGONS = ("boxes", "bboxes", "pose"), ("segments", "obb")
 
 
@@ -60,7 +61,11 @@ def read(candidate: Candidate, request: Request, part: Part) -> None:
                 continue
             record = json_files.decode(path, text.rstrip().encode(), Record, line)
             if record.type == "dataset" or record.class_names:
-                part.class_names |= _class_names(record.class_names)
+                names = _class_names(record.class_names)
+                if any(part.class_names.get(key, name) != name for key, name in names.items()):
+                    cause = "a second export starts here, with other classes: keep each in a file"
+                    raise fault(path, line, cause)
+                part.class_names |= names
                 root = record.path or root
                 continue
             if not record.file:
@@ -68,9 +73,15 @@ def read(candidate: Candidate, request: Request, part: Part) -> None:
             own = part.of_split(record.split) if record.split else part
             try:
                 rows = _rows(record.annotations or {})
+                own.has_keypoints |= any(kind == "pose" for kind, _ in rows)
+                # Some exports give each object twice. As in ultralytics, the first kind counts.
+                first = [row for row in rows if row[0] == rows[0][0]]
+                own.skipped[SECOND_KIND] += len(rows) - len(first)
                 place = f"{root}/images/{record.split or '.'}/{record.file}"
-                if (index := images.add(own, record.file, _size(record), len(rows), place)) >= 0:
-                    collected[own].add(index, [_object(*row, *own.image_wh[index]) for row in rows])
+                if (index := images.add(own, record.file, _size(record), len(first), place)) >= 0:
+                    collected[own].add(
+                        index, [_object(*row, *own.image_wh[index]) for row in first]
+                    )
             except ValueError as error:
                 raise fault(path, line, str(error)) from None
     for own, its_shapes in collected.items():
@@ -91,11 +102,10 @@ def _size(record: Record) -> tuple[float, float] | None:
 
 
 def _rows(annotations: dict[str, list[Any]]) -> list[tuple[str, list[float]]]:
-    """As in ultralytics, an image has one kind of annotation: its first."""
-    kind = next((key for key, rows in annotations.items() if rows and key != "classification"), "")
-    if kind and kind not in (*BOXES, *POLYGONS):
-        raise ValueError(f"annotations must be boxes, segments, obb or pose, not {kind[:40]!r}")
-    return [(kind, row) for row in annotations.get(kind, ())]
+    kinds = [kind for kind, rows in annotations.items() if rows and kind != "classification"]
+    if unknown := next((kind for kind in kinds if kind not in (*BOXES, *POLYGONS)), None):
+        raise ValueError(f"annotations must be boxes, segments, obb or pose, not {unknown[:40]!r}")
+    return [(kind, row) for kind in kinds for row in annotations[kind]]
 
 
 def _object(kind: str, row: Any, width: float, height: float) -> tuple[str, Shape]:
@@ -117,11 +127,5 @@ def _object(kind: str, row: Any, width: float, height: float) -> tuple[str, Shap
 
 
 FORMAT = Format(
-    "ndjson",
-    Layout.ONE_DOCUMENT,
-    ("ndjson", "jsonl"),
-    recognise,
-    read,
-    has_splits=True,
-    gives_way=True,
+    "ndjson", Layout.ONE_DOCUMENT, ("ndjson", "jsonl"), recognise, read, has_splits=True
 )

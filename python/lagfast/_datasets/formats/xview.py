@@ -11,7 +11,7 @@ import numpy as np
 from ..find.candidates import Candidate
 from ..format import Format, Layout, Match
 from ..read import json_files
-from ..read.named_images import ImageAdder
+from ..read.documents import ImageAdder
 from ..read.part import BAD_SIZE, PLACEHOLDER, Part, bad_boxes
 from ..read.request import Request
 
@@ -77,6 +77,7 @@ CLASSES = {
     93: "Pylon",
     94: "Tower",
 }
+ARTEFACTS = ("75", "82")  # types that are in the released labels, but are no classes
 
 
 class Properties(msgspec.Struct, gc=False):
@@ -100,7 +101,7 @@ def recognise(start: str) -> Match:
 def read(candidate: Candidate, request: Request, part: Part) -> None:
     [path] = candidate.files
     features = json_files.decode(path, json_files.contents(path), Document).features
-    rows = [row for row, feature in enumerate(features) if feature.properties.bounds_imcoords]
+    rows = [row for row, feature in enumerate(features) if _is_an_object(feature.properties)]
     part.skipped[PLACEHOLDER] += len(features) - len(rows)
     objects = [features[row].properties for row in rows]
 
@@ -119,6 +120,10 @@ def read(candidate: Candidate, request: Request, part: Part) -> None:
     part.keep_boxes(image >= 0)
 
 
+def _is_an_object(properties: Properties) -> bool:
+    return bool(properties.bounds_imcoords) and str(properties.type_id) not in ARTEFACTS
+
+
 def _corners(properties: Properties) -> tuple[float, ...]:
     bounds = properties.bounds_imcoords or ""
     try:
@@ -128,4 +133,4 @@ def _corners(properties: Properties) -> tuple[float, ...]:
     return x1, y1, x2, y2
 
 
-FORMAT = Format("xview", Layout.ONE_DOCUMENT, ("geojson", "json"), recognise, read, gives_way=True)
+FORMAT = Format("xview", Layout.ONE_DOCUMENT, ("geojson", "json"), recognise, read)

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
+from ..._base import outlines
 from ..find import descriptions
 from ..find.candidates import Candidate
 from ..find.descriptions import Description
 from ..find.folders import Folders
 from ..find.lists import TEXT
 from ..format import Format, Layout, Match
+from ..geometry import upright_corners
 from ..read import long_rows
 from ..read.part import BAD_YOLO_CLASS, HIGHEST_SHARE, IN_PIXELS, LOWEST_SHARE, Numbers, Part
 from ..read.per_image import Parsed, read_per_image
@@ -36,17 +39,15 @@ def read(candidate: Candidate, request: Request, part: Part) -> None:
         rows.refuse(rows.lengths < 5, "expected `class cx cy w h`, or a class and a polygon")
         if not len(rows.lengths):
             return Parsed(np.empty((0, 4)), [])
-        is_polygon = rows.lengths.max() > 5 and _long_rows(rows, request, nearby) == "polygon"
+        kind = _long_rows(rows, request, nearby) if rows.lengths.max() > 5 else "box"
         classes = rows.numbers(first=1)
         is_class = (classes >= 0) & (classes < 2**31) & (classes == np.floor(classes))
         rows.refuse(~is_class, BAD_YOLO_CLASS)
-        extents, sizes = _polygons(rows) if is_polygon else _boxes(rows), image_wh[rows.file]
-        # As in ultralytics, a dataset is oriented only if every row has four points.
-        is_oriented = is_polygon and np.isin(rows.lengths, (9, 10)).all()
-        part.has_outlines |= not is_oriented
-        points = rows.numbers(first=9).reshape(-1, 9)[:, 1:] if is_oriented else None
-        corners = None if points is None else points.reshape(-1, 4, 2) * sizes[:, None]
-        return Parsed(extents * np.tile(sizes, 2), classes.astype(np.int64), corners)
+        if kind == "polygon":
+            return _polygons(rows, image_wh[rows.file], classes.astype(np.int64))
+        # A confidence and a track may follow a box. Any more numbers are keypoints.
+        part.has_keypoints |= kind == "pose" or bool(rows.lengths.max() > 7)
+        return Parsed(_boxes(rows) * np.tile(image_wh[rows.file], 2), classes.astype(np.int64))
 
     read_per_image(candidate, request.folders, part, parse)
 
@@ -59,7 +60,7 @@ def _boxes(rows: Rows) -> Numbers:
     return _corners(table[:, :2], table[:, 2:])
 
 
-def _polygons(rows: Rows) -> Numbers:
+def _polygons(rows: Rows, sizes: Numbers, classes: Any) -> Parsed:
     """Boxes may be among them. Either every row ends in a confidence, or none does."""
     lengths, values = rows.lengths, rows.numbers()
     has_confidence = lengths % 2 == 0
@@ -73,7 +74,20 @@ def _polygons(rows: Rows) -> Numbers:
     low, high = np.minimum.reduceat(points, firsts), np.maximum.reduceat(points, firsts)
     rows.refuse((low.min(axis=1) < LOWEST_SHARE) | (high.max(axis=1) > HIGHEST_SHARE), IN_PIXELS)
     boxes = _corners(points[firsts], points[firsts + 1])
-    return np.where((lengths == 5)[:, None], boxes, np.hstack([low, high]))
+    counts = lengths // 2
+    extents = np.where((counts == 2)[:, None], boxes, np.hstack([low, high])) * np.tile(sizes, 2)
+    points *= sizes.repeat(counts, axis=0)
+
+    corners, drawn = None, None
+    if (is_quad := counts == 4).any():
+        corners = upright_corners(extents)
+        corners[is_quad] = points[is_quad.repeat(counts)].reshape(-1, 4, 2)
+    if (is_outline := ~is_quad & (counts > 2)).any():
+        drawn = np.full(len(counts), None)
+        drawn[is_outline] = outlines.from_points(
+            points[is_outline.repeat(counts)], counts[is_outline]
+        )
+    return Parsed(extents, classes, corners, drawn)
 
 
 def _corners(centres: Numbers, sizes: Numbers) -> Numbers:
@@ -90,7 +104,7 @@ def _long_rows(rows: Rows, request: Request, nearby: list[str]) -> str:
         # Predictions add a confidence, and perhaps a track.
         fits = np.isin(rows.lengths - 5, (0, values, values + 1, values + 2))
         rows.refuse(~fits, f"by kpt_shape in {description.path}, a row has {5 + values} numbers")
-        return "box"
+        return "pose"
     if not (request.rows or request.rows_found):
         files = [file for one in request.chosen if one.format is FORMAT for file in one.image_of]
         request.rows_found = long_rows.kind_of(rows, files)

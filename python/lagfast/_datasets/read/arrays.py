@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from ..._base.arrays import Array, to_host
-from ..oriented import extents
+from ..geometry import extents
 from .part import BAD_IMAGE_SIZE, BAD_SIZE, Numbers, Part, bad_boxes, is_image_side
 
 
-def read_arrays(boxes: Array, image: Array, image_wh: Array, cls: Any, class_names: Any) -> Part:
+def read_arrays(
+    boxes: Array, image: Array, image_wh: Array, cls: Any, class_names: Any, files: Any
+) -> Part:
     given = to_host("boxes", boxes).astype(np.float64)
     if given.shape[1:] not in ((4,), (4, 2)):
         raise ValueError(f"boxes must have shape (N, 4) or (N, 4, 2), not {given.shape}")
@@ -30,9 +33,14 @@ def read_arrays(boxes: Array, image: Array, image_wh: Array, cls: Any, class_nam
     )
     images = _whole_numbers("image", image, len(given), len(sizes), "an index into image_wh")
 
+    paths = [] if files is None else [os.path.abspath(os.path.expanduser(one)) for one in files]
+    if files is not None and len(paths) != len(sizes):
+        raise ValueError(f"files must have a path for each of the {len(sizes):,} images")
+
     part = Part()
     for index, (width, height) in enumerate(sizes.tolist()):
-        part.add_image(f"image {index}", (width, height), index, ("", ""))
+        path = paths[index] if paths else ""
+        part.add_image(path or f"image {index}", (width, height), index, (path, path))
     part.class_names = _names(class_names)
     part.add_boxes(upright, images, _classes(cls, len(given), part.class_names), corners)
     return part

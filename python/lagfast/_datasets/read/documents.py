@@ -1,4 +1,4 @@
-"""What the formats with one XML or JSON file for each image share."""
+"""What the formats that name their images share: those of XML, JSON and CSV."""
 
 from __future__ import annotations
 
@@ -39,10 +39,10 @@ def read_pages(
         for path in files:
             text = read_text(path, MAX_BYTES_FOR_ONE_IMAGE)
             objects, size, image_name, ignored = parse(path, text, part)
-            if objects and not size:
+            if not size and (objects or image_name):
                 if image := image_of_page(finder, path, image_name):
                     size = image_size(image)
-                else:
+                elif objects:
                     part.skip_orphan(path, finder.places)
             if size:
                 identity = home, os.path.basename(path), size
@@ -62,3 +62,31 @@ def image_of_page(finder: NamedImages, path: str, image_name: str) -> str | None
     is_its_own = stem(re.split(r"[/\\]", image_name)[-1]) == own_name
     by_own_name = finder.path_of(image_name if is_its_own else f"{own_name}.jpg")
     return by_own_name or (finder.path_of(image_name) if image_name else None)
+
+
+class ImageAdder:
+    """For a file that labels many images."""
+
+    def __init__(self, folders: Folders, label_file: str) -> None:
+        self._label_file, self._home = (
+            label_file,
+            home_of(os.path.realpath(os.path.dirname(label_file))),
+        )
+        self._finder = NamedImages.of_file(folders, label_file)
+
+    def add(
+        self, part: Part, name: str, size: tuple[float, float] | None, labels: int, path: str = ""
+    ) -> int:
+        """The image's index in the part; or -1, if it has no stated size and is not found.
+
+        `path` is where it lies among the images, if that is more than its name.
+        """
+        if size is None:
+            if image := self._finder.path_of(path or name):
+                size = image_size(image)
+            elif labels:
+                part.skip_orphan(name, self._finder.places, labels)
+        if size is None:
+            return -1
+        identity, source = (self._home, name or self._label_file, size), self._label_file
+        return part.add_image(name or source, size, identity, (source, path or name), labels)

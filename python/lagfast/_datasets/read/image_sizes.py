@@ -7,13 +7,9 @@ import struct
 import zlib
 from typing import BinaryIO
 
-import numpy as np
-
-from ... import _core
-from ..._base.devices import CPU
 from ..._base.files import fault
-from ..._base.photos import SIDEWAYS, TAG_OF_ORIENTATION, orientation_in
-from .part import Numbers, is_image_side
+from ..._base.photos import SIDEWAYS, orientation_in, tiff_header
+from .part import is_image_side
 
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 PNG_TAIL = 2**16 + 2**12  # a PNG's EXIF comes from a JPEG, where it has at most 2**16 bytes
@@ -21,21 +17,7 @@ PNG_TAIL = 2**16 + 2**12  # a PNG's EXIF comes from a JPEG, where it has at most
 Size = tuple[int, int]
 
 
-def image_sizes(paths: list[str]) -> Numbers:
-    """(N, 2). Most of a dataset's reading time would go on this, so the engine does plain JPEGs."""
-    with CPU:
-        sizes = np.asarray(_core.jpeg_sizes(paths), np.float64)
-    for index in np.flatnonzero(sizes[:, 0] == 0).tolist():
-        sizes[index] = _size_of_other(paths[index])
-    return sizes
-
-
 def image_size(path: str) -> Size:
-    width, height = image_sizes([path])[0]
-    return int(width), int(height)
-
-
-def _size_of_other(path: str) -> Size:
     with open(path, "rb") as file:
         magic = file.peek(8)[:8]
         read = _png if magic == PNG_SIGNATURE else _webp if magic[:4] == b"RIFF" else _any
@@ -89,11 +71,7 @@ def _webp(file: BinaryIO) -> Size:
 
 
 def _tiff(file: BinaryIO) -> Size:
-    import tifffile
-
-    with tifffile.TiffFile(file) as tiff:
-        page = tiff.pages.first
-        return _upright((page.imagewidth, page.imagelength), page.tags.valueof(TAG_OF_ORIENTATION))
+    return _upright(*tiff_header(file))
 
 
 def _upright(size: Size, orientation: object) -> Size:

@@ -14,8 +14,6 @@ from .rows import Rows
 
 SAMPLED_FILES = 1000
 NEARLY_ALL, MOST = 0.9, 0.5
-FULL_TURN = 360
-FEW_TRACKS, FEW_REPEATS = 100, 25
 SLACK = 0.25  # how far points may stray from an image, and landmarks from their box
 
 Flags = NDArray[np.bool_]
@@ -24,18 +22,13 @@ Flags = NDArray[np.bool_]
 def kind_of(first: Rows, files: list[str]) -> str:
     """From the first batch that has such rows, and files from all over the dataset."""
     by_length = defaultdict(list)
-    file_of_row, files_seen = [], 0
     spread = files[:: len(files) // SAMPLED_FILES + 1]
     for rows in (first, *(rows for _, rows in batches(spread))):
-        for file, row in zip(
-            rows.file, np.split(rows.numbers(), np.cumsum(rows.lengths)[:-1]), strict=False
-        ):
+        for row in np.split(rows.numbers(), np.cumsum(rows.lengths)[:-1]):
             if len(row) > 5:
                 by_length[len(row)].append(row[1:])
-                file_of_row += [files_seen + file] if len(row) == 6 else []
-        files_seen += rows.file.max(initial=0) + 1
     tables = {length: np.array(rows) for length, rows in by_length.items()}
-    may_be_angles = 6 in tables and _may_be_degrees(tables[6][:, 4], np.array(file_of_row))
+    may_be_angles = 6 in tables and bool(tables[6][:, 4].max() > 1)
     if not may_be_angles and (kind := _kind(list(tables.values()))):
         return kind
     raise first.fault(
@@ -45,21 +38,6 @@ def kind_of(first: Rows, files: list[str]) -> str:
         + ". If the sixth number is an angle, write each box as its four corners"
         * may_be_angles,
     )
-
-
-def _may_be_degrees(values: Numbers, file: Numbers) -> bool:
-    """A tracker counts up from 1, and gives no number twice in a frame. Angles are often round."""
-    if not 1 < values.max() <= FULL_TURN:
-        return False
-    repeats = len(values) - len(np.unique(np.column_stack([file, values]), axis=0))
-    counts = np.unique(file, return_counts=True)[1]
-    if not repeats and (counts * (counts - 1) / 2).sum() > 10 * values.max():
-        return False  # among so many pairs in one frame, some angles would be equal
-    is_counted_up = values.min() >= 1 and 0 < np.ptp(values) < 2 * len(np.unique(values))
-    if not repeats and is_counted_up and (values.max() + 1) % 90 > 1:
-        return False  # so many angles would end at a right angle
-    is_low = values.max() < FEW_TRACKS and (values.min() >= 1 or values.max() < 10)
-    return not (is_low and repeats < FEW_REPEATS and (values % 5).any())
 
 
 def _kind(tables: list[Numbers]) -> str | None:

@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ... import _core
+from ..._base.outlines import Outlines
 from ..find.images import NO_IMAGE_ADVICE
 from ..find.names import canonical
-from ..oriented import Corners, upright_corners
+from ..geometry import Corners, upright_corners
 
 # Why a label is skipped.
 ZERO_SIZE = "zero size"
@@ -23,6 +24,7 @@ NO_IMAGE = "no image"
 NOT_A_BOX = "not a box"
 OUTSIDE = "outside the image"
 PLACEHOLDER = "placeholder"
+DAMAGED = "damaged background image"
 
 MAX_BYTES_FOR_ONE_IMAGE = 2**28
 # A box may cross the image's edge, but not by more than the whole image.
@@ -59,6 +61,8 @@ class Columns(NamedTuple):
     code: NDArray[np.int32]
     corners: NDArray[np.float32] | None = None
     """(N, 4, 2), if any box is oriented."""
+    outlines: Outlines | None = None
+    """If any object has one. The others have None."""
 
     @classmethod
     def joined(cls, pieces: Sequence[Columns]) -> Columns:
@@ -69,10 +73,14 @@ class Columns(NamedTuple):
         columns = [
             np.concatenate(own) for own in zip(*(p[:4] for p in (none, *pieces)), strict=True)
         ]
+        whole = cls(*columns)
         if any(piece.corners is not None for piece in pieces):
             own = [upright_corners(p.boxes) if p.corners is None else p.corners for p in pieces]
-            columns.append(np.concatenate(own))
-        return cls(*columns)
+            whole = whole._replace(corners=np.concatenate(own))
+        if any(piece.outlines is not None for piece in pieces):
+            drawn = [np.full(len(p.wh), None) if p.outlines is None else p.outlines for p in pieces]
+            whole = whole._replace(outlines=np.concatenate(drawn))
+        return whole
 
     def where(self, keep: NDArray[np.bool_]) -> Columns:
         if keep.all():
@@ -88,8 +96,7 @@ class Part:
         """Equal in two parts for what is, as far as can be told, one image."""
         self.image_names: list[tuple[str, str]] = []
         """As `Labels` has them."""
-        self.has_outlines = False
-        """Whether some polygons are no oriented boxes, so that none is taken for one."""
+        self.has_keypoints = False
         self._ignored: list[NDArray[np.float64]] = [np.empty((0, 5))]
         self.code_of: dict[Hashable, int] = defaultdict(count().__next__)
         self.class_names: dict[str, str] = {}
@@ -122,7 +129,12 @@ class Part:
         return len(self.files) - 1
 
     def add_boxes(
-        self, extents: Numbers, image: ArrayLike, classes: Any, corners: Corners | None = None
+        self,
+        extents: Numbers,
+        image: ArrayLike,
+        classes: Any,
+        corners: Corners | None = None,
+        outlines: Outlines | None = None,
     ) -> None:
         """`image` has each box's index from `add_image`. `classes` is a list or an array."""
         with np.errstate(over="ignore"):
@@ -132,7 +144,7 @@ class Part:
         for axis in range(2):
             wh[:, axis] = extents[:, axis + 2] - extents[:, axis]
         self.add_columns(
-            Columns(boxes, wh, np.asarray(image, np.int32), self.codes(classes), points)
+            Columns(boxes, wh, np.asarray(image, np.int32), self.codes(classes), points, outlines)
         )
 
     def add_ignored(self, extents: Numbers, image: ArrayLike) -> None:
@@ -192,7 +204,7 @@ class Part:
         self.add_columns(own._replace(image=image, code=new_code[own.code]))
         regions, image = other.ignored
         self.add_ignored(regions, np.where(images, new_index, -1)[image])
-        self.has_outlines |= other.has_outlines
+        self.has_keypoints |= other.has_keypoints
         self.absorb_counts(other)
 
     def absorb_counts(self, other: Part) -> None:

@@ -10,10 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._base.outlines import Outlines
 from ..._base.progress import tracked
 from ..find.candidates import Candidate
 from ..find.folders import Folders
-from .image_sizes import image_sizes
+from ..geometry import Corners
+from .image_sizes import image_size
 from .part import BAD_SIZE, Numbers, Part, bad_boxes
 from .rows import Rows
 
@@ -25,7 +27,8 @@ class Parsed(NamedTuple):
 
     extents: Numbers
     classes: Any
-    corners: Numbers | None = None
+    corners: Corners | None = None
+    outlines: Outlines | None = None
 
 
 Parser = Callable[[Rows, Numbers], Parsed]
@@ -44,14 +47,14 @@ def read_per_image(candidate: Candidate, folders: Folders, part: Part, parse: Pa
     with tracked(list(candidate.image_of)) as label_files:
         for files, rows in batches(label_files):
             first, images = len(part.files), [candidate.image_of[file] for file in files]
-            sizes = image_sizes(images)
-            for file, image, (width, height) in zip(files, images, sizes.tolist(), strict=True):
+            sizes = list(map(image_size, images))
+            for file, image, size in zip(files, images, sizes, strict=True):
                 folder, _, name = image.rpartition(os.sep)
-                part.add_image(file, (width, height), (real_folder(folder), name), (file, image))
+                part.add_image(file, size, (real_folder(folder), name), (file, image))
             with np.errstate(over="ignore", invalid="ignore"):
-                extents, classes, corners = parse(rows, sizes)
+                extents, classes, corners, drawn = parse(rows, np.array(sizes, float))
             rows.refuse(bad_boxes(extents), BAD_SIZE)
-            part.add_boxes(extents, first + rows.file, classes, corners)
+            part.add_boxes(extents, first + rows.file, classes, corners, drawn)
 
 
 def batches(label_files: Iterable[str]) -> Iterator[tuple[list[str], Rows]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 import numpy as np
 
@@ -25,8 +25,9 @@ def join(
     by_format: dict[Format, dict[Candidate, Part]] = {}
     for one in sorted(usable, key=lambda one: formats.index(one.format)):
         by_format.setdefault(one.format, {})[one] = usable[one]
-    (format, whole), *others = [(f, _join_alike(own, left_out)) for f, own in by_format.items()]
-    if not all(_same_sizes(whole, other) for _, other in others):
+    joined = [(format, _join_alike(own, left_out)) for format, own in by_format.items()]
+    (format, whole), *others = sorted(joined, key=lambda pair: _lacks(pair[1]))
+    if not all(_are_copies(whole, other) for _, other in others):
         choices = [f"format={f.name!r} for {next(iter(own)).place}" for f, own in by_format.items()]
         raise FileContentError(f"these labels are not copies. Pass {', or '.join(choices)}")
 
@@ -34,7 +35,7 @@ def join(
     stems = {os.path.basename(file) for file in whole.files} if unusable else set()
     for one, part in parts.items():
         if one in usable and one.format != format:
-            left_out[one.place] = f"a copy, as {one.format.name}"
+            left_out[_named(one, parts)] = f"a copy, as {one.format.name}"
         elif one in unusable:
             left_out[one.place] = "no images" if part.first_orphan else "no boxes"
             is_a_spare = all(os.path.basename(file) in stems for file in one.files)
@@ -73,6 +74,8 @@ def _join_alike(parts: dict[Candidate, Part], left_out: dict[str, str]) -> Part:
 
 def _may_share_images(one: Candidate, other: Candidate) -> bool:
     """Where images are known only by name, two splits may each have their own 0001.jpg."""
+    if one.subset and other.subset and one.subset != other.subset:
+        return False
     splits = {one.split, other.split}
     return one.is_rows or len(splits) == 1 or bool(splits & {None, "trainval"})
 
@@ -85,6 +88,20 @@ def _fingerprints(part: Part) -> Numbers:
     return np.column_stack([counts, *(sums / np.maximum(counts, 1))])
 
 
-def _same_sizes(first: Part, second: Part) -> bool:
-    a, b = (np.sort(part.columns.wh, axis=0) for part in (first, second))
-    return a.shape == b.shape and bool((np.abs(a - b) <= COPY_TOLERANCE).all())
+def _named(one: Candidate, all_read: Iterable[Candidate]) -> str:
+    is_shared = any(other.place == one.place and other.format != one.format for other in all_read)
+    return f"the {one.format.name} files in {one.place}" if is_shared else one.place
+
+
+def _lacks(part: Part) -> tuple[bool, bool]:
+    """Of two copies, the one that knows the objects' shapes is read."""
+    return part.columns.outlines is None, part.columns.corners is None
+
+
+def _are_copies(first: Part, second: Part) -> bool:
+    """Formats name their classes differently, so only the sizes of the classes are compared."""
+    a, b = (np.sort(part.columns.boxes, axis=0) for part in (first, second))
+    classes = [
+        sorted(np.unique(part.columns.code, return_counts=True)[1]) for part in (first, second)
+    ]
+    return classes[0] == classes[1] and bool((np.abs(a - b) <= COPY_TOLERANCE).all())

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..oriented import upright_corners
+from ..._base import outlines
+from ..geometry import upright_corners
 from .part import BAD_SIZE, Part, is_side
 
 Point = tuple[float, float]
@@ -18,7 +19,12 @@ class Shape(NamedTuple):
     extent: tuple[float, float, float, float]
     corners: Sequence[Point] | None = None
     """Four points, if it is oriented."""
-    is_outline: bool = False
+    pieces: Sequence[Sequence[Point]] = ()
+    """The points of each, if it is an outline."""
+
+    def rings(self) -> Sequence[Sequence[Point]]:
+        x1, y1, x2, y2 = self.extent
+        return self.pieces or [self.corners or [(x1, y1), (x2, y1), (x2, y2), (x1, y2)]]
 
 
 def box(x1: float, y1: float, x2: float, y2: float) -> Shape:
@@ -51,7 +57,7 @@ def polygon(points: Sequence[Point]) -> Shape:
         points = points[:4]
     xs, ys = zip(*points, strict=True)
     extent = box(min(xs), min(ys), max(xs), max(ys)).extent
-    return Shape(extent, points, False) if len(points) == 4 else Shape(extent, None, True)
+    return Shape(extent, points) if len(points) == 4 else Shape(extent, None, [points])
 
 
 def union(pieces: Sequence[Shape]) -> Shape:
@@ -59,7 +65,8 @@ def union(pieces: Sequence[Shape]) -> Shape:
     if len(pieces) == 1:
         return pieces[0]
     x1, y1, x2, y2 = zip(*(piece.extent for piece in pieces), strict=True)
-    return Shape(box(min(x1), min(y1), max(x2), max(y2)).extent, None, True)
+    rings = [ring for piece in pieces for ring in piece.rings()]
+    return Shape(box(min(x1), min(y1), max(x2), max(y2)).extent, None, rings)
 
 
 class Shapes:
@@ -76,10 +83,13 @@ class Shapes:
         self._images += [image] * len(objects)
 
     def add_to(self, part: Part) -> None:
-        shapes, corners = self._shapes, None
+        shapes, corners, drawn = self._shapes, None, None
         boxes = np.array([shape.extent for shape in shapes]).reshape(-1, 4)
         if oriented := {row: own.corners for row, own in enumerate(shapes) if own.corners}:
             corners = upright_corners(boxes)
             corners[list(oriented)] = list(oriented.values())
-        part.has_outlines = any(shape.is_outline for shape in shapes)
-        part.add_boxes(boxes, self._images, self._classes, corners)
+        if any(shape.pieces for shape in shapes):
+            drawn = np.array(
+                [outlines.from_pieces(own.pieces) if own.pieces else None for own in shapes]
+            )
+        part.add_boxes(boxes, self._images, self._classes, corners, drawn)
