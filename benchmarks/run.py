@@ -23,6 +23,7 @@ SECTIONS = (
     "rotated",
     "tiles",
     "training_set",
+    "scenes",
     "everyday",
     "threads",
     "scaling",
@@ -34,6 +35,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
     parser.add_argument("--dataset", type=Path, help="a dataset's folder, or an .npz of its boxes")
     parser.add_argument("--scenes", type=Path, help="a dataset of large images, to cut into tiles")
+    parser.add_argument("--model", type=Path, help="an ONNX export at 640, for `lagfast detect`")
     parser.add_argument("--heads", type=Path, help="an .npz of YOLOv5's head0, head1 and head2")
     parser.add_argument("--decoded", type=Path, help="an .npz whose first array is YOLOv8's output")
     parser.add_argument("--split-heads", type=Path, help="an .npz of YOLOv8's box0, cls0 and so on")

@@ -48,7 +48,9 @@ def satellite_labels(count: int) -> lagfast.Labels:
 def cutting(count: int) -> Row:
     labels = satellite_labels(count)
     work = f"`Labels.tiled`, {SCENE:,} px scenes"
-    row, answers = compared(work, count, {"": lambda: labels.tiled(640)}, reading(labels.boxes))
+    row, answers = compared(
+        work, count, {"": lambda: labels.tiled(640, min_visible=0.7)}, reading(labels.boxes)
+    )
     tiles, windows = answers[""], lagfast.tile_windows(SCENE, 640)
     first = labels.boxes[labels.image == 0].astype(float)
     pieces = (seen_by(window, first) for window in windows)

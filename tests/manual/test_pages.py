@@ -59,6 +59,8 @@ def test_the_examples_run_and_print_what_is_shown(page, tmp_path):
             peer(name)
     if ".onnx" in code:
         peer("onnxruntime")
+    if ".tif" in code:
+        peer("rasterio"), peer("pyogrio")
     if ".png" in code:
         peer("matplotlib")
     made_by_the_page = ("sample/data.yaml", "model.yaml") if page.stem == "tutorial" else ()

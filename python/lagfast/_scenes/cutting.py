@@ -6,6 +6,7 @@ tiles need. So no pixel is decoded again for it.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Generator, Iterator
 from itertools import groupby
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from PIL import Image
 from .._base.threads import ahead
 from .._base.tiles import COARSER, GREY, Tiling, Whole
 from .scene import Scene, grey_image
-from .sources import Window
+from .sources import Photo, Window
 
 TILES_IN_A_RUN = 8
 PIXELS_AHEAD = 2**24
@@ -49,24 +50,30 @@ def cut_scene(
     sizes = [grid.sizes[0] for grid in tiling.grids(np.array([scene.size]), scale)]
     numbers, windows = wanted or tiling.every_window(np.array(sizes))
     sizes = sizes[: numbers.max() + 1]
-    # A strip is decoded whole, however little of it is read.
-    longest = None if scene.source.is_in_strips else TILES_IN_A_RUN
+    # A strip is decoded whole, however little of it is read. A photo's tiles are only copied.
+    longest = (
+        None
+        if scene.source.is_in_strips
+        else min(math.ceil(2 * TILES_IN_A_RUN * scale), TILES_IN_A_RUN)
+    )
+    longest = 1 if isinstance(scene.source, Photo) and scale == 1 else longest
     runs = [_runs(tiling, size, n, numbers, windows, longest) for n, size in enumerate(sizes)]
     coarser = None
     for number in range(len(sizes) - 1, 0, -1):
         coarser = _Band(number, sizes[number], runs[number], tiling, scene, coarser)
 
-    def read(run: Run) -> tuple[Run, list[Tile], Image.Image | None]:
+    def read(run: Run) -> tuple[Run, Image.Image | None, Image.Image | None]:
         pixels = scene.read(run.window, sizes[0].tolist())
         shrunk = pixels.reduce(COARSER) if pixels and coarser else None
-        return run, list(_tiles_of(run, pixels, 0, tiling, scene)), shrunk
+        return run, pixels, shrunk
 
     largest = max((x2 - x1) * (y2 - y1) for (x1, y1, x2, y2), _ in runs[0])
     with ahead(
         read, runs[0], min(threads, PIXELS_AHEAD // largest) if threads > 1 else 0
     ) as results:
-        for run, tiles, shrunk in results:
-            yield from tiles
+        for run, pixels, shrunk in results:
+            yield from _tiles_of(run, pixels, 0, tiling, scene)
+            del pixels  # before the next are read
             yield from coarser.paint(run.window, shrunk) if coarser else ()
     while coarser:
         yield from coarser.cut_above(None)
@@ -110,10 +117,9 @@ class _Band:
             pixels = grey_image((x2 - x1, y2 - y1))
             pixels.paste(self._image, (-x1, self._top - y1))
             self._scroll()
+            shrunk = pixels.reduce(COARSER) if self.coarser else None  # before a tile is drawn on
             yield from _tiles_of(run, pixels, self._number, self._tiling, self._scene)
-            yield from (
-                self.coarser.paint(run.window, pixels.reduce(COARSER)) if self.coarser else ()
-            )
+            yield from (self.coarser.paint(run.window, shrunk) if self.coarser else ())
 
     def _scroll(self) -> None:
         if self._runs and (top := self._runs[-1].window[1]) > self._top:
@@ -140,14 +146,14 @@ def _runs(
         own[:, 0, 1].searchsorted(corners[:, 1]), own[0, :, 0].searchsorted(corners[:, 0])
     ] = True
 
-    runs, places = [], np.argwhere(is_needed | is_wanted).tolist()
+    # Whole squares of the coarser grid, so that its pixels do not depend on the runs.
+    lows = (own[..., :2] // COARSER * COARSER).tolist()
+    highs = np.minimum(-(-own[..., 2:] // COARSER) * COARSER, size).tolist()
+    runs, places, tiles = [], np.argwhere(is_needed | is_wanted).tolist(), own.tolist()
     for (row, _), group in groupby(places, lambda at: (at[0], at[1] // (longest or columns))):
         chosen = [column for _, column in group]
-        # Whole squares of the coarser grid, so that its pixels do not depend on the runs.
-        low = own[row, chosen[0], :2] // COARSER * COARSER
-        high = np.minimum(-(-own[row, chosen[-1], 2:] // COARSER) * COARSER, size)
-        tiles = own[row, chosen][is_wanted[row, chosen]].tolist()
-        runs.append(Run(tuple(np.hstack([low, high]).tolist()), list(map(tuple, tiles))))
+        wanted = [tuple(tiles[row][column]) for column in chosen if is_wanted[row, column]]
+        runs.append(Run((*lows[row][chosen[0]], *highs[row][chosen[-1]]), wanted))
     return runs
 
 
@@ -157,7 +163,9 @@ def _tiles_of(
     (left, top, _, _), size = run.window, tuple(tiling.tile.tolist())
     for window in run.wanted:
         x1, y1, x2, y2 = window
-        piece = pixels and pixels.crop((x1 - left, y1 - top, x2 - left, y2 - top))
+        piece = pixels
+        if pixels and window != run.window:
+            piece = pixels.crop((x1 - left, y1 - top, x2 - left, y2 - top))
         if piece and scene.has_empty_ground and _is_all_grey(piece):
             piece = None
         if piece and piece.size != size:
@@ -168,4 +176,4 @@ def _tiles_of(
 
 
 def _is_all_grey(image: Image.Image) -> bool:
-    return image.getcolors(1) == [(image.width * image.height, (GREY,) * 3)]
+    return image.getpixel((0, 0)) == (GREY,) * 3 and image.getcolors(1) is not None

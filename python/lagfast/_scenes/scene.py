@@ -70,22 +70,22 @@ class Scene:
         """A window of the scene as if that had this size. None, if all of it is empty."""
         x1, y1, x2, y2 = window
         across, down = self.size[0] / size[0], self.size[1] / size[1]
-        if across == down == 1:
-            return self._colours(self._in_source(window), 1)
         step = self._overview_for(min(across, down))
         rows = max(int(CHUNK_PIXELS * step**2 / (across * down * (x2 - x1))), 8)
-        whole = None
+        whole, (x, y) = None, self._region[:2]
         for top in range(y1, y2, rows):
             bottom = min(top + rows, y2)
-            box = np.multiply((x1, top, x2, bottom), (across, down) * 2) + self._region[:2] * 2
-            if piece := self._shrunk(box, (x2 - x1, bottom - top), step):
+            if across == down == 1:
+                piece = self._colours((x + x1, y + top, x + x2, y + bottom), 1)
+            else:
+                box = np.multiply((x1, top, x2, bottom), (across, down) * 2) + np.array([x, y] * 2)
+                piece = self._shrunk(box, (x2 - x1, bottom - top), step)
+            if rows >= y2 - y1:
+                return piece
+            if piece:
                 whole = whole or grey_image((x2 - x1, y2 - y1))
                 whole.paste(piece, (0, top - y1))
         return whole
-
-    def _in_source(self, window: Window) -> Window:
-        x, y = self._region[:2]
-        return window[0] + x, window[1] + y, window[2] + x, window[3] + y
 
     def _overview_for(self, factor: float) -> int:
         return max(step for step in (1, *self.source.overviews) if step <= max(factor + 1e-3, 1))
@@ -116,11 +116,8 @@ class Scene:
                 levels = np.subtract(values, low, dtype=np.result_type(values, np.float32))
                 levels *= 255 / (high - low)
                 values = np.rint(levels, out=levels).clip(0, 255, out=levels).astype(np.uint8)
-        image = (
-            Image.fromarray(values[..., 0]).convert("RGB")
-            if values.shape[2] == 1
-            else Image.fromarray(values)
-        )
+        planes = [Image.fromarray(plane) for plane in values]
+        image = Image.merge("RGB", planes * (3 // len(planes)))
         if valid is not None and not valid.all():
             image.paste((GREY,) * 3, mask=Image.fromarray(~valid))
         return image
@@ -130,7 +127,7 @@ class Scene:
             return None
         values, valid = found
         if values.dtype.kind == "f":
-            is_finite = np.asarray(np.isfinite(values).all(axis=2))
+            is_finite = np.asarray(np.isfinite(values).all(axis=0))
             valid = is_finite if valid is None else valid & is_finite
         return (values, valid) if valid is None or valid.any() else None
 
@@ -149,9 +146,9 @@ class Scene:
                 if found := self._values(
                     (x, y, min(x + columns, width), min(y + rows, height)), step
                 ):
-                    values, valid = found[0][every, every], found[1]
+                    values, valid = found[0][:, every, every], found[1]
                     samples.append(
-                        (values if valid is None else values[valid[every, every]]).flatten()
+                        (values if valid is None else values[:, valid[every, every]]).flatten()
                     )
         if not len(sample := np.concatenate(samples)):
             return 0, 1

@@ -24,7 +24,7 @@ DEEP_MODES = ("I", "F")
 
 Window = tuple[int, int, int, int]
 Values = NDArray[Any]
-"""(height, width, bands)"""
+"""(bands, height, width)"""
 Valid = NDArray[np.bool_] | None
 """None stands for all."""
 
@@ -106,6 +106,7 @@ def _decoded(path: str) -> Image.Image:
         try:
             with large_photos():
                 image = Image.open(file)
+                image.decodermaxblock = 2**22  # each block waits for Python's lock once
                 if image.width * image.height <= MAX_PHOTO_PIXELS and image.format == "TIFF":
                     image.load()  # where Pillow checks the size again
             if image.width * image.height <= MAX_PHOTO_PIXELS:
@@ -132,15 +133,13 @@ class Photo:
 
     def piece(self, window: Window) -> Image.Image:
         """As RGB or RGBA."""
-        size = window[2] - window[0], window[3] - window[1]
-        # Unlike crop, this has no limit on the size.
-        piece = self.image.resize(size, Image.Resampling.NEAREST, window)
+        piece = self.image.crop(window)
         mode = "RGBA" if self.has_mask else "RGB"
         return piece if piece.mode == mode else piece.convert(mode)
 
     def read(self, window: Window, step: int, bands: tuple[int, ...]) -> tuple[Values, Valid]:
-        values = np.asarray(self.piece(window))
-        return values[..., np.subtract(bands, 1)], values[..., 3] > 0 if self.has_mask else None
+        values = np.asarray(self.piece(window)).transpose(2, 0, 1)
+        return values[np.subtract(bands, 1)], values[3] > 0 if self.has_mask else None
 
 
 class Array:
@@ -162,9 +161,7 @@ class Array:
 
     def read(self, window: Window, step: int, bands: tuple[int, ...]) -> tuple[Values, Valid]:
         x1, y1, x2, y2 = window
-        values = self._pixels[y1:y2, x1:x2]
-        is_as_it_is = bands == tuple(range(1, self.count + 1))
-        return values if is_as_it_is else values[..., np.subtract(bands, 1)], None
+        return self._pixels[y1:y2, x1:x2].transpose(2, 0, 1)[np.subtract(bands, 1)], None
 
 
 class Raster:
@@ -186,7 +183,7 @@ class Raster:
             self.colours = tuple(roles.index(name) + 1 for name in ("red", "green", "blue"))
         self._palette = None
         if roles[0] == "palette":
-            self._palette = np.array(list(dataset.colormap(1).values()), np.uint8)[:, :3]
+            self._palette = np.array(list(dataset.colormap(1).values()), np.uint8).T[:3]
             self.dtype = self._palette.dtype
 
     def read(
@@ -195,7 +192,7 @@ class Raster:
         x1, y1, x2, y2 = window
         dataset, shape = self._dataset, (-((y1 - y2) // step), -((x1 - x2) // step))
         where, valid = {"window": ((y1, y2), (x1, x2))}, None
-        values = np.empty((*shape, len(bands)), dataset.dtypes[0])
+        values = np.empty((len(bands), *shape), dataset.dtypes[0])
         try:
             with self._lock:
                 if self._alpha and self._alpha not in bands:
@@ -204,16 +201,14 @@ class Raster:
                     valid = dataset.read_masks(1, out_shape=shape, **where) > 0
                 if valid is not None and not valid.any():
                     return None
-                dataset.read(list(bands), out=values.transpose(2, 0, 1), **where)
+                dataset.read(list(bands), out=values, **where)
         except sys.modules["rasterio"].errors.RasterioError as error:
             raise fault(
                 dataset.name, None, f"cannot be decoded: {error.__cause__ or error}"
             ) from None
         if dataset.nodata is not None:
-            has_data = np.logical_or.reduce(
-                [own != dataset.nodata for own in values.transpose(2, 0, 1)]
-            )
+            has_data = (values != dataset.nodata).any(axis=0)
             valid = has_data if valid is None else valid & has_data
         if self._palette is not None:
-            values = self._palette.take(values[..., 0], axis=0, mode="clip")
+            values = self._palette.take(values[0], axis=1, mode="clip")
         return values, valid

@@ -15,8 +15,8 @@ from .._datasets.labels import Labels
 
 # An object's size is the square root of its area, in pixels of the network's input.
 SIZES = (2, 3, 5, 7, 10, 14, 20, 28, 39, 64)
-FOUND = (0, 0.05, 0.17, 0.26, 0.31, 0.38, 0.46, 0.56, 0.60, 0.65)
-FOUND_WITH_P2 = (0, 0.07, 0.25, 0.33, 0.36, 0.40, 0.46, 0.56, 0.60, 0.65)
+FOUND = (0, 0.01, 0.07, 0.15, 0.24, 0.30, 0.39, 0.46, 0.48, 0.51)
+FOUND_WITH_P2 = (0, 0.01, 0.10, 0.19, 0.28, 0.32, 0.39, 0.46, 0.48, 0.51)
 TOO_SMALL = 8
 FULL_CLASS = 200  # objects
 STEPS = 4096  # in an octave
