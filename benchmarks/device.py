@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 import lagfast
 from answers import check
 from harness import Row, peer, race
-from report import duration, times
+from report import times
 from workloads import Workload
 
 PROFILED_CALLS = 3
@@ -60,11 +60,15 @@ def in_kernels(work: Callable[[], Any]) -> float | None:
     return sum(event.time_range.elapsed_us() for event in events) / PROFILED_CALLS / 1e6
 
 
-def kernel_note(work: Callable[[], Any], inputs: list[np.ndarray]) -> str:
+def profiled(
+    name: str, boxes: int, work: Callable[[], Any], inputs: list[np.ndarray]
+) -> Iterator[Row]:
+    """The profiler stays attached, and slows later calls. So such a run times nothing else."""
     reading = sum(array.nbytes for array in inputs) / bandwidth()
-    if not (busy := in_kernels(work)):
-        return f"one read of the input would take {duration(reading)}"
-    return f"{duration(busy)} in kernels, at {reading / busy:.1%} of {bandwidth() / 1e9:,.0f} GB/s"
+    work()
+    if busy := in_kernels(work):
+        note = f"{reading / busy:.1%} of {bandwidth() / 1e9:,.0f} GB/s"
+        yield Row(name, boxes, busy, device="cuda, in kernels", note=note)
 
 
 def rival(load: Workload, device: str | None) -> dict[str, Callable[[], Any]]:
@@ -78,9 +82,19 @@ def rival(load: Workload, device: str | None) -> dict[str, Callable[[], Any]]:
     return {load.rival.name: load.rival.prepare(*tensors)}
 
 
+def fits(load: Workload) -> bool:
+    """A run holds the inputs three times, and a peer's temporaries are many times their size."""
+    return 20 * sum(array.nbytes for array in load.inputs) <= free_bytes()
+
+
+def profiled_loads(loads: Iterable[Workload]) -> Iterator[Row]:
+    for load in filter(fits, loads):
+        work = partial(load.ours, *map(peer("cupy").asarray, load.inputs))
+        yield from profiled(load.work, load.boxes, work, load.inputs)
+
+
 def on_gpu(load: Workload, expected: Any, cpu_seconds: float) -> Iterator[Row]:
-    # It holds the inputs three times, and a peer's temporaries are many times their size.
-    if 20 * sum(array.nbytes for array in load.inputs) > free_bytes():
+    if not fits(load):
         return
     cupy = peer("cupy")
     works = {
@@ -97,10 +111,7 @@ def on_gpu(load: Workload, expected: Any, cpu_seconds: float) -> Iterator[Row]:
 
     took, with_transfer = seconds.pop("resident"), seconds.pop("moved")
     with_tensors = seconds.pop("tensors", None)
-    notes = [
-        f"{times(cpu_seconds / took)} our CPU engine",
-        kernel_note(works["resident"], load.inputs),
-    ]
+    notes = [f"{times(cpu_seconds / took)} our CPU engine"]
     notes += load.target.notes(took, cpu_seconds, seconds)
     yield Row(load.work, load.boxes, took, seconds, "cuda", "; ".join(notes))
     if with_tensors:

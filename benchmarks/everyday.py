@@ -13,7 +13,7 @@ import lagfast.ultralytics
 import workloads
 from answers import check, check_detections
 from detection import CASES
-from device import check_as_on_the_cpu, kernel_note, synchronise
+from device import check_as_on_the_cpu, profiled, profiled_loads, synchronise
 from harness import Row, peer, race
 from inputs import (
     COCO_ANCHORS,
@@ -48,22 +48,29 @@ def run(options: Namespace) -> Iterator[Row]:
                 inputs = [np.repeat(head.astype(dtype), images, axis=0) for head in heads]
                 decoder = lagfast.Decoder(strides=STRIDES, **model, **settings)
                 target = Target() if settings else GRAPH_TARGETS[images]
-                yield from padded(f"{name}, {dtype}, {case_name}", decoder, inputs, target)
+                yield from padded(
+                    f"{name}, {dtype}, {case_name}", decoder, inputs, target, options.profile
+                )
 
+    measure = profiled_loads if options.profile else on_each_device
     counts = [10**n for n in range(2, 6) if 10**n <= options.max_boxes]
-    yield from on_each_device(
-        workloads.nms(*dense_scene(n)) for n in counts if n < workloads.SIZES[0]
-    )
-    yield from on_each_device(rotated_nms(*harbour(count)) for count in counts)
+    yield from measure(workloads.nms(*dense_scene(n)) for n in counts if n < workloads.SIZES[0])
+    yield from measure(rotated_nms(*harbour(count)) for count in counts)
     rows = load_decoded(options.decoded)
-    yield from on_each_device(drop_in(rows, images, case) for images in batches for case in CASES)
+    yield from measure(drop_in(rows, images, case) for images in batches for case in CASES)
 
 
-def padded(name: str, decoder: Any, inputs: list[np.ndarray], target: Target) -> Iterator[Row]:
+def padded(
+    name: str, decoder: Any, inputs: list[np.ndarray], target: Target, profile: bool
+) -> Iterator[Row]:
     cupy, expected = peer("cupy"), decoder.padded(inputs)
     rows = len(inputs[0]) * (25_200 if name.startswith("YOLOv5") else 8400)
     with cupy.cuda.Stream(non_blocking=True) as stream:
         resident = list(map(cupy.asarray, inputs))
+        if profile:
+            work = partial(decoder.padded, resident)
+            yield from profiled(f"`padded`, {len(inputs[0])} x {name}", rows, work, inputs)
+            return
         decoder.padded(resident)
         stream.begin_capture()
         captured = decoder.padded(resident)
@@ -85,7 +92,7 @@ def padded(name: str, decoder: Any, inputs: list[np.ndarray], target: Target) ->
         for work, answer in answers.items():
             check_as_on_the_cpu(answer, decoder(inputs) if work == "`Decoder`" else expected, name)
             is_graph = works[work] is replay
-            notes = target.notes(seconds[work]) if is_graph else [kernel_note(works[work], inputs)]
+            notes = target.notes(seconds[work]) if is_graph else []
             yield Row(
                 f"{work}, {len(inputs[0])} x {name}",
                 rows,

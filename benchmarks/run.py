@@ -47,6 +47,7 @@ def main() -> None:
     parser.add_argument("--max-boxes", type=int, default=10**8, help="skip larger inputs")
     parser.add_argument("--out", type=Path, default=Path("results"))
     parser.add_argument("--once", action="store_true", help="only check the answers")
+    parser.add_argument("--profile", action="store_true", help="only the time in GPU kernels")
     options = parser.parse_args()
     if options.once:
         harness.rounds = 0

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 import lagfast
-from device import on_gpu, rival
+from device import on_gpu, profiled_loads, rival
 from harness import Row, race
 from workloads import Workload, workloads
 
@@ -16,7 +16,10 @@ from workloads import Workload, workloads
 def run(options: Namespace) -> Iterator[Row]:
     if missing := lagfast.info()["cuda_missing"]:
         print(f"No GPU is measured: {'; and '.join(missing)}", file=sys.stderr)
-    yield from on_each_device(workloads(options))
+    if not options.profile:
+        yield from on_each_device(workloads(options))
+    elif not missing:
+        yield from profiled_loads(workloads(options))
 
 
 def on_each_device(loads: Iterable[Workload]) -> Iterator[Row]:

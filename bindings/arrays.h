@@ -24,7 +24,8 @@ py::object empty_array(const std::vector<py::ssize_t>& shape, const py::dtype& d
 namespace back_end {
 void wh_iou(SizeList boxes, SizeList anchors, float* ious);
 void box_iou(BoxArray rows, BoxArray columns, int64_t batch, void* ious);
-void nms(const ScoredBoxes& input, double threshold, const Reserve<int64_t>& reserve);
+// Returns how many of the reserved rows it wrote.
+int64_t nms(const ScoredBoxes& input, double threshold, const Reserve<int64_t>& reserve);
 }  // namespace back_end
 
 // Upright boxes reach the engine as corners, whatever their name.

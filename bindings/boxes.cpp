@@ -32,8 +32,8 @@ py::object py_nms(py::handle boxes, py::handle scores, py::handle labels, std::s
   const auto reserve = [&result](int64_t count) {
     return with_lock([&] { return data_of<int64_t>(result = empty_array<int64_t>({count})); });
   };
-  run([&] { back_end::nms(input, threshold, reserve); });
-  return result;
+  const int64_t kept = run([&] { return back_end::nms(input, threshold, reserve); });
+  return kept == length_of(result) ? result : result[py::slice(0, kept, 1)];
 }
 
 }  // namespace

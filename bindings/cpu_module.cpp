@@ -25,8 +25,10 @@ void back_end::box_iou(BoxArray rows, BoxArray columns, int64_t batch, void* iou
   cpu::box_iou(rows, columns, batch, ious);
 }
 
-void back_end::nms(const ScoredBoxes& input, double threshold, const Reserve<int64_t>& reserve) {
-  cpu::nms(input, threshold, reserve);
+int64_t back_end::nms(const ScoredBoxes& input, double threshold, const Reserve<int64_t>& reserve) {
+  int64_t kept = 0;
+  cpu::nms(input, threshold, [&](int64_t count) { return reserve(kept = count); });
+  return kept;
 }
 
 }  // namespace lagfast::bindings

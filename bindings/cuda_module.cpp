@@ -48,9 +48,9 @@ void bindings::back_end::box_iou(BoxArray rows, BoxArray columns, int64_t batch,
   cuda::box_iou(cuda::current_context(), rows, columns, batch, ious);
 }
 
-void bindings::back_end::nms(const ScoredBoxes& input, double threshold,
-                             const Reserve<int64_t>& reserve) {
-  cuda::nms(cuda::current_context(), input, threshold, reserve);
+int64_t bindings::back_end::nms(const ScoredBoxes& input, double threshold,
+                                const Reserve<int64_t>& reserve) {
+  return cuda::nms(cuda::current_context(), input, threshold, reserve);
 }
 
 }  // namespace lagfast

@@ -181,6 +181,23 @@ __device__ Candidate ranked(const Predictions& predictions, int count, Round& ro
   return has_one ? round.chosen[thread_index()] : own;
 }
 
+// Gives thread i the pose of the i-th of the chosen. A side's softmax is most of that work, and
+// most rounds leave threads idle, so each side gets a thread of its own.
+__device__ Pose pose_of_chosen(const Predictions& predictions, int image, int count, Row own,
+                               const Round& round) {
+  __shared__ float sides[kTile][4];
+  const RowFormat format = predictions.format;
+  const bool has_one = thread_index() < count;
+  if (format.coding != Coding::distances)
+    return has_one ? pose_from_channels(predictions, own) : Pose{};
+  for (int i = thread_index(); i < 4 * count; i += kTile) {
+    sides[i / 4][i % 4] =
+        distance_of(row_at(predictions, image, round.chosen[i / 4].row), i % 4, format.bins);
+  }
+  __syncthreads();
+  return has_one ? pose_from_distances(format, own, sides[thread_index()]) : Pose{};
+}
+
 // Each image has room for the boxes that it keeps, and after them for one round's.
 template <class Shape>
 struct Kept {
@@ -207,8 +224,9 @@ __device__ Rank place_among_winners(bool alive, int position, const Contest<Shap
   return {alive ? round.places[entry.before] : -1, winner.total};
 }
 
+// One block to a multiprocessor is enough, and leaves each thread the registers that it needs.
 template <class Shape>
-__global__ void __launch_bounds__(kTile)
+__global__ void __launch_bounds__(kTile, 1)
     settle_image(const __grid_constant__ Batch batch, Lists lists, Kept<Shape> room,
                  Rule<RealOf<Shape>> rule, Outcome outcome) {
   __shared__ Round round;
@@ -229,7 +247,7 @@ __global__ void __launch_bounds__(kTile)
     const Candidate candidate = ranked(predictions, count, round);
     const bool has_one = thread_index() < count;
     const Row row = has_one ? row_at(predictions, image, candidate.row) : Row{};
-    const Pose pose = has_one ? pose_of(predictions, row) : Pose{};
+    const Pose pose = pose_of_chosen(predictions, image, count, row, round);
     const int label = predictions.selection.agnostic ? 0 : candidate.label;
     Shape shape;
     make_shape(pose, 0, shape);

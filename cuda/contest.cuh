@@ -16,25 +16,37 @@ struct Contest {
   int* kept;          // (count,), the kept positions of each image, from where it begins
   int* kept_counts;   // (images,)
   int count, images;
-  int limit;  // of kept boxes in an image
+  int limit;       // of kept boxes in an image
+  int label_bits;  // in which labels can differ
   Rule<RealOf<Shape>> rule;
 };
 
-// Allocates one. The caller fills `shapes`, `labels` and `dropped`.
+// Only allocates, so it has no `bounds`, and its counts are not cleared.
 template <class Shape>
-Contest<Shape> new_contest(Queue& queue, const std::vector<int>& bounds, int limit,
-                           Rule<RealOf<Shape>> rule) {
-  const int count = bounds.back(), images = static_cast<int>(bounds.size()) - 1;
+Contest<Shape> unbounded_contest(Queue& queue, int count, int images, int limit, int label_bits,
+                                 Rule<RealOf<Shape>> rule) {
   return {queue.scratch<Shape>(count),
           queue.scratch<int64_t>(count),
           queue.scratch<bool>(count),
-          queue.upload(bounds),
+          nullptr,
           queue.scratch<int>(count),
-          queue.zeros<int>(images),
+          queue.scratch<int>(images),
           count,
           images,
           limit,
+          label_bits,
           rule};
+}
+
+// The caller fills `shapes`, `labels` and `dropped`.
+template <class Shape>
+Contest<Shape> new_contest(Queue& queue, const std::vector<int>& bounds, int limit, int label_bits,
+                           Rule<RealOf<Shape>> rule) {
+  const int images = static_cast<int>(bounds.size()) - 1;
+  auto contest = unbounded_contest<Shape>(queue, bounds.back(), images, limit, label_bits, rule);
+  contest.bounds = queue.upload(bounds);
+  queue.clear(contest.kept_counts, images);
+  return contest;
 }
 
 // What most tests need of a candidate.

@@ -6,7 +6,7 @@
 namespace lagfast::cuda {
 namespace {
 
-// Above this, one block for each image is slower than sorting all candidates and building a tree.
+// A guess at where one block for each image gets slower than sorting all and building a tree.
 constexpr int kMostKeptByABlock = 2048;
 
 }  // namespace

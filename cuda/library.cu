@@ -1,4 +1,7 @@
 // lagfast/cuda.h: each call checks its arguments, and runs an op with the CUDA runtime's memory.
+#include <map>
+#include <mutex>
+
 #include "decoder/plan.h"
 #include "detector.h"
 #include "formulas/candidates.h"
@@ -10,11 +13,31 @@
 namespace lagfast::cuda {
 namespace {
 
-// For one call. The stream's pool gives it without waiting for the device.
+// The default pool gives its memory back to the system at each wait, so each device gets our own.
+cudaMemPool_t pool_of_this_device() {
+  static std::mutex mutex;
+  static std::map<int, cudaMemPool_t> pools;
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location.type = cudaMemLocationTypeDevice;
+  check(cudaGetDevice(&properties.location.id), "querying the device");
+  const std::lock_guard lock(mutex);
+  cudaMemPool_t& pool = pools[properties.location.id];
+  if (!pool) {
+    uint64_t kept_bytes = uint64_t{256} << 20;
+    check(cudaMemPoolCreate(&pool, &properties), "making a pool of memory");
+    check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes),
+          "making a pool of memory");
+  }
+  return pool;
+}
+
+// For one call. A pool gives it without waiting for the device.
 std::shared_ptr<void> allocate_briefly(size_t bytes, uintptr_t handle) {
   const auto stream = reinterpret_cast<cudaStream_t>(handle);
   void* memory = nullptr;
-  check(cudaMallocAsync(&memory, bytes, stream), "allocating memory");
+  check(cudaMallocFromPoolAsync(&memory, bytes, pool_of_this_device(), stream),
+        "allocating memory");
   return {memory, [stream](void* own) { cudaFreeAsync(own, stream); }};
 }
 
@@ -79,12 +102,8 @@ int64_t nms(Boxes boxes, const float* scores, double iou_threshold, const int64_
             int64_t* kept, Stream stream) {
   const ScoredBoxes input{checked_boxes(boxes, boxes.format), scores, labels, false};
   checked_real("iou_threshold", iou_threshold, 0, 1);
-  int64_t total = 0;
-  nms(context_on(stream, allocate_briefly), input, iou_threshold, [&](int64_t count) {
-    total = count;
-    return kept;
-  });
-  return total;
+  return nms(context_on(stream, allocate_briefly), input, iou_threshold,
+             [&](int64_t) { return kept; });
 }
 
 void box_iou(Boxes rows, Boxes columns, float* ious, Stream stream) {

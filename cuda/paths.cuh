@@ -26,8 +26,8 @@ Padded detect_by_sorting(Queue& queue, const Predictions& predictions,
 // Every lane must call it. Evidence of a logit outranks that of a probability.
 __device__ inline void note_evidence(unsigned evidence, unsigned* strongest) {
   evidence = warp_max(evidence);
-  // Most warps have nothing to add, and a read is far cheaper than a contested atomic.
-  if (lane_index() == 0 && evidence > *static_cast<volatile unsigned*>(strongest)) {
+  // Most warps have nothing to add, and a read should be cheaper than a contested atomic.
+  if (lane_index() == 0 && evidence > relaxed_load(strongest)) {
     atomicMax(strongest, evidence);
   }
 }

@@ -1,3 +1,4 @@
+#include <future>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -29,18 +30,19 @@ __global__ void do_nothing(int) {}
 
 }  // namespace
 
+// On a thread of its own, since each thread has its current device. To select the caller's again
+// would make a context on device 0, in a process that may never use it.
 std::string probe(int device) {
-  cudaDeviceProp properties{};
-  check(cudaGetDeviceProperties(&properties, device), "querying the device");
-  int previous = 0;
-  check(cudaGetDevice(&previous), "querying the device");
-  check(cudaSetDevice(device), "selecting the device");
-  cudaLaunchConfig_t config{};
-  config.gridDim = config.blockDim = dim3(1);
-  const cudaError_t status = cudaLaunchKernelEx(&config, do_nothing, 0);
-  if (previous != device) check(cudaSetDevice(previous), "selecting the device");
-  check(status, "launching a kernel");
-  return properties.name;
+  const auto launch = [device] {
+    cudaDeviceProp properties{};
+    check(cudaGetDeviceProperties(&properties, device), "querying the device");
+    check(cudaSetDevice(device), "selecting the device");
+    cudaLaunchConfig_t config{};
+    config.gridDim = config.blockDim = dim3(1);
+    check(cudaLaunchKernelEx(&config, do_nothing, 0), "launching a kernel");
+    return std::string(properties.name);
+  };
+  return std::async(std::launch::async, launch).get();
 }
 
 Queue::Queue(const Context& context)

@@ -8,7 +8,7 @@
 namespace lagfast::cuda {
 namespace {
 
-constexpr int kRoundsBetweenWaits = 4;
+constexpr int kRoundsBetweenWaits = 4;  // a guess
 
 template <class Shape, class T = RealOf<Shape>>
 __global__ void open_all(Contest<Shape> contest, Tree<T> tree, Marks open) {

@@ -88,6 +88,12 @@ __global__ void write_detections(const __grid_constant__ Batch batch, const Cand
   finish_image(predictions, image, count, *evidence, {out, true});
 }
 
+int bits_for(int64_t count) {
+  int bits = 0;
+  while (int64_t{1} << bits < count) ++bits;
+  return bits;
+}
+
 // Where each image's candidates begin, and then how many there are.
 std::vector<int> download_bounds(Queue& queue, const Predictions& predictions,
                                  const int64_t* offsets) {
@@ -116,15 +122,15 @@ Padded detect_by_sorting(Queue& queue, const Predictions& predictions,
   Candidate* candidates = queue.scratch<Candidate>(count);
   const Pairs<uint64_t, int> pairs{queue.scratch<uint64_t>(count), queue.scratch<int>(count)};
   queue.launch_over(list_candidates, rows, batch, offsets, candidates, pairs);
-  int image_bits = 0;
-  while (1 << image_bits < images) ++image_bits;
-  const Pairs<uint64_t, int> order = sorted(queue, pairs, count, 32 + image_bits);
+  const Pairs<uint64_t, int> order = sorted(queue, pairs, count, 32 + bits_for(images));
 
   std::vector<int> counts;
   const Kept kept = with_shape(predictions, [&](auto shape_rule) {
     using Shape = typename decltype(shape_rule)::Type;
     const int limit = predictions.selection.max_detections;
-    const auto contest = new_contest<Shape>(queue, bounds, limit, shape_rule.rule);
+    const auto contest =
+        new_contest<Shape>(queue, bounds, limit,
+                           bits_for(int64_t{images} * predictions.format.classes), shape_rule.rule);
     queue.launch_over(line_up<Shape>, count, batch, candidates, order, shape_rule.deviations,
                       contest);
     counts = suppress(queue, contest, bounds);

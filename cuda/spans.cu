@@ -8,37 +8,14 @@
 namespace lagfast::cuda {
 namespace {
 
-constexpr int kSpan = 4 * kTile;
-
 // `from` and `to` count from each image's beginning. `settled` records how many were kept before.
-template <class Shape, class T = RealOf<Shape>>
+template <class Shape>
 __global__ void __launch_bounds__(kTile)
     settle_span(Contest<Shape> contest, int64_t from, int64_t to, int* settled) {
-  __shared__ Entrant<T> tile[kTile];
-  __shared__ unsigned words[2][kWords];
   const int begin = contest.bounds[blockIdx.x], before = contest.kept_counts[blockIdx.x];
   const int64_t end = lesser<int64_t>(begin + to, contest.bounds[blockIdx.x + 1]);
-  int* const kept = contest.kept + begin;
-  int count = before;
-  for (int64_t base = begin + from; base < end && count < contest.limit; base += kTile) {
-    const int position = static_cast<int>(lesser(base + thread_index(), end - 1));
-    const Entrant<T> own = entrant_at(contest, position);
-    bool alive = base + thread_index() < end && !contest.dropped[position];
-    alive = survives(
-        alive, own, contest, [&](int k) { return kept[before + k]; }, count - before, tile);
-
-    const Rank place = rank_among(alive, words[0]);
-    if (alive) tile[place.before] = own;
-    __syncthreads();
-    const bool wins = settle(contest, tile, place.total, words[0], words[1]);
-    const Rank winner = rank_among(wins, words[0]);
-    if (wins && count + winner.before < contest.limit) {
-      kept[count + winner.before] = tile[thread_index()].position;
-    }
-    count = lesser(count + winner.total, contest.limit);
-    __syncthreads();
-  }
-  // If the loop ran, its barriers came after every thread's read of the count.
+  const int count = settle_tiles(contest, begin + from, end, contest.kept + begin, before);
+  // If it has changed, barriers came after every thread's read of the count.
   if (thread_index() == 0) {
     settled[blockIdx.x] = before;
     if (count != before) contest.kept_counts[blockIdx.x] = count;

@@ -16,7 +16,7 @@ void suppress_in_spans(Queue& queue, const Contest<Shape>& contest, int longest)
 template <class Shape>
 void suppress_in_rounds(Queue& queue, const Contest<Shape>& contest, int longest);
 
-constexpr int kWorthATree = 4096;
+constexpr int kWorthATree = 4096;  // a guess, which no GPU has measured
 
 // A bound on the scratch memory of one image's contest and its suppression.
 template <class Shape>

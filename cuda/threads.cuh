@@ -53,6 +53,15 @@ __device__ inline void* dynamic_shared() {
 #endif
 }
 
+// For a word that other threads may be changing with atomics.
+__device__ inline unsigned relaxed_load(const unsigned* word) {
+#ifdef __CUDACC__
+  return *static_cast<const volatile unsigned*>(word);
+#else
+  return __atomic_load_n(word, __ATOMIC_RELAXED);
+#endif
+}
+
 // CUDA's 64-bit atomics take only this type, which uint64_t need not be.
 __device__ inline unsigned long long* atomic(uint64_t* word) {
   return reinterpret_cast<unsigned long long*>(word);

@@ -7,6 +7,7 @@
 namespace lagfast::cuda {
 
 constexpr int kTile = 512;
+constexpr int kSpan = 4 * kTile;
 constexpr int kWords = kTile / kWarp;
 
 // Which of the first `count` of 32 `others` clash with `own`, as bits. Most pairs do not even
@@ -99,6 +100,35 @@ __device__ bool settle(const Contest<Shape>& contest, const Entrant<T>* tile, in
     }
   }
   return kept;
+}
+
+// Settles the candidates from `first` to `end`, which the `before` kept ones do not suppress. It
+// adds to `kept`, and returns how many that then has.
+template <class Shape, class T = RealOf<Shape>>
+__device__ int settle_tiles(const Contest<Shape>& contest, int64_t first, int64_t end, int* kept,
+                            int before) {
+  __shared__ Entrant<T> tile[kTile];
+  __shared__ unsigned words[2][kWords];
+  int count = before;
+  for (int64_t base = first; base < end && count < contest.limit; base += kTile) {
+    const int position = static_cast<int>(lesser(base + thread_index(), end - 1));
+    const Entrant<T> own = entrant_at(contest, position);
+    bool alive = base + thread_index() < end && !contest.dropped[position];
+    alive = survives(
+        alive, own, contest, [&](int k) { return kept[before + k]; }, count - before, tile);
+
+    const Rank place = rank_among(alive, words[0]);
+    if (alive) tile[place.before] = own;
+    __syncthreads();
+    const bool wins = settle(contest, tile, place.total, words[0], words[1]);
+    const Rank winner = rank_among(wins, words[0]);
+    if (wins && count + winner.before < contest.limit) {
+      kept[count + winner.before] = tile[thread_index()].position;
+    }
+    count = lesser(count + winner.total, contest.limit);
+    __syncthreads();
+  }
+  return count;
 }
 
 }  // namespace lagfast::cuda

@@ -90,7 +90,7 @@ Tree<T> build_tree(Queue& queue, const Contest<Shape>& contest) {
   queue.launch_over(key_places<Shape>, count, contest, pairs, groups);
   pairs = sorted(queue, pairs, count, 64);
   queue.launch_over(key_groups, count, pairs, groups, count);
-  pairs = sorted(queue, pairs, count, 64);
+  pairs = sorted(queue, pairs, count, std::min(16 + contest.label_bits, 64));
 
   Tree<T> tree{queue.scratch<Entrant<T>>(count), nullptr, {0, count}, 0};
   while (length_of(tree, tree.top) > 1) {

@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # The whole GPU check, on synthetic data and with no network: build, tests, compute-sanitizer and
-# benchmarks. It ends within ten minutes, and saves every log and result in the given folder.
+# benchmarks. It ends within ten minutes, and saves seven files in the given folder.
 #
 #     scripts/check_gpu.sh [FOLDER [STEP...]]
 #
 # By default it runs every step, correctness first. The steps tests, cpp, memcheck, racecheck and
-# synccheck share the GPU. Then come the benchmarks everyday, threads and scaling, one at a time.
+# synccheck share the GPU. Then come the benchmarks everyday, threads, scaling and kernels, one at a time.
 # Steps that are named run one at a time, each with all the time left.
 #
 # It needs nvcc, compute-sanitizer and CMake, and a python with NumPy, CuPy, pybind11, pytest and
@@ -19,7 +19,7 @@ set -uo pipefail
 out=$(realpath -m "${1:-results/gpu}")
 steps=("${@:2}")
 checks=(tests cpp memcheck racecheck synccheck)
-benchmarks=(everyday threads scaling)
+benchmarks=(everyday threads scaling kernels)
 for name in "${steps[@]}"; do
   [[ " ${checks[*]} ${benchmarks[*]} " == *" $name "* ]] || { echo "no step $name" >&2; exit 2; }
 done
@@ -28,7 +28,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir -p "$out"
 : >"$out/summary.txt"
-deadline=580
+deadline=575
 export PYTHONPATH="$work/site${PYTHONPATH:+:$PYTHONPATH}" PYTHONUNBUFFERED=1 LAGFAST_REQUIRE=cuda
 
 # step NAME SECONDS COMMAND...
@@ -37,7 +37,8 @@ step() {
   shift 2
   ((limit > deadline - SECONDS)) && limit=$((deadline - SECONDS))
   echo "== $name" >>"$work/$name.log"
-  ((limit > 0)) && timeout -k 5 "$limit" "$@" >>"$work/$name.log" 2>&1 || verdict=FAILED
+  # After SIGINT, pytest still prints the failures so far, and Python says where it was.
+  ((limit > 0)) && timeout -s INT -k 10 "$limit" "$@" >>"$work/$name.log" 2>&1 || verdict=FAILED
   echo "$name: $verdict after $((SECONDS - start)) of $limit s" | tee -a "$out/summary.txt"
   cat "$work/$name.log" >>"$out/log.txt"
   [[ $verdict == passed ]] || { tail -n 30 "$work/$name.log"; return 1; }
@@ -61,8 +62,17 @@ run() {
     cpp) [[ ${REHEARSE:-} ]] || step cpp "$2" "$work/build/tests/cpp/test_cuda" ;;
     memcheck) sanitize "$1" "$2" "not outgrow_the_first" ;;
     racecheck | synccheck) sanitize "$1" "$2" "$every_kernel" ;;
-    *) step "$1" "$2" "${python[@]}" benchmarks/run.py --only "$1" --out "$out/$1" "${sizes[@]}" ;;
+    kernels) benchmark "$1" "$2" --only everyday scaling --profile ;;
+    *) benchmark "$1" "$2" --only "$1" ;;
   esac
+}
+
+# benchmark NAME SECONDS OPTION...
+benchmark() {
+  step "$1" "$2" "${python[@]}" benchmarks/run.py "${@:3}" --out "$work/$1" "${sizes[@]}"
+  [[ -f $work/$1/results.md ]] || return
+  cat "$work/$1/results.md" >>"$out/results.md"
+  cp "$work/$1/results.json" "$out/$1.json"
 }
 
 build() {
@@ -93,14 +103,15 @@ else
   build
 fi
 
-for name in "${benchmarks[@]}"; do rm -f "$out/$name/results.md"; done
+: >"$out/results.md"
 if ((${#steps[@]})); then
   for name in "${steps[@]}"; do run "$name" "$deadline"; done
 else
   for name in "${checks[@]}"; do run "$name" 170 & done
   wait
-  for name in "${benchmarks[@]}"; do run "$name" "$deadline"; done
+  # The longest would otherwise leave the last no time.
+  for name in "${benchmarks[@]}"; do run "$name" $(((deadline - SECONDS) * 2 / 3)); done
 fi
-for name in "${benchmarks[@]}"; do [[ ! -f $out/$name/results.md ]] || cat "$out/$name/results.md"; done
+cat "$out/results.md"
 
 ! grep -q FAILED "$out/summary.txt"

@@ -1,5 +1,5 @@
-// Our own exp and float16 reader. Those of libm and CUDA differ in the last bit, which is enough to
-// reorder two scores.
+// Our own exp, and a float16 reader. The exp of libm and CUDA differ in the last bit, which is
+// enough to reorder two scores.
 #pragma once
 
 #include "formulas/portable.h"
@@ -38,11 +38,17 @@ LAGFAST_FORMULA float to_float(float value) { return value; }
 
 // From the bits of a float16, with no subnormal float32 on the way: those are slow.
 LAGFAST_FORMULA float to_float(uint16_t half) {
+#ifdef __CUDA_ARCH__
+  float value;  // the hardware's is exact too, and has no branch to hold up the next load
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(half));
+  return value;
+#else
   const uint32_t shifted = (half & 0x7FFFu) << 13, exponent = shifted >> 23;
   const uint32_t normal = shifted + (exponent == 31 ? 224u << 23 : 112u << 23);
   const float subnormal = static_cast<float>(half & 0x3FF) * 0x1p-24f;
   const uint32_t magnitude = exponent == 0 ? bit_cast<uint32_t>(subnormal) : normal;
   return bit_cast<float>(magnitude | (half & 0x8000u) << 16);
+#endif
 }
 
 }  // namespace lagfast

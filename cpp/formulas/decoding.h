@@ -65,27 +65,37 @@ LAGFAST_FORMULA Pose anchored_pose(RowFormat format, Row row, int x, int y, Size
 LAGFAST_FORMULA float distance_of(Row row, int side, int bins) {
   const View& view = row.level->boxes;
   if (bins == 1) return stored(view, row, side);
-  float weights[kMaxBins], peak = -INFINITY;
+  // In groups of a fixed size, which a GPU keeps in registers. Most models have just one.
+  constexpr int kGroup = 16;
+  float peak = -INFINITY, total = 0, moment = 0;
+  for (int i = kGroup; i < bins; ++i) peak = greater(peak, stored(view, row, side * bins + i));
   const int64_t step = view.channel_step, first = offset_of(view, row) + side * bins * step;
-  with_data(view, [&](auto* data) {
-    for (int i = 0; i < bins; ++i) weights[i] = value_of(view, data[first + i * step]);
-  });
-  for (int i = 0; i < bins; ++i) peak = greater(peak, weights[i]);
-  for (int i = 0; i < bins; ++i) {
-    weights[i] = exponential(weights[i] == peak ? 0.0f : weights[i] - peak);  // it may be infinite
-  }
-  float total = 0, moment = 0;
-  for (int i = 0; i < bins; ++i) {
-    total += weights[i];
-    moment += weights[i] * static_cast<float>(i);
+  for (int base = 0; base < bins; base += kGroup) {
+    float weights[kGroup];
+    with_data(view, [&](auto* data) {
+      for (int i = 0; i < kGroup; ++i) {
+        weights[i] = value_of(view, data[first + lesser(base + i, bins - 1) * step]);
+      }
+    });
+    for (int i = 0; i < kGroup; ++i) peak = greater(peak, weights[i]);
+    LAGFAST_KEEP_LOOP
+    for (int i = 0; i < kGroup; ++i) {
+      const float weight =
+          exponential(weights[i] == peak ? 0.0f : weights[i] - peak);  // if infinite
+      weights[i] = base + i < bins ? weight : 0.0f;
+    }
+    for (int i = 0; i < kGroup; ++i) {
+      total += weights[i];
+      moment += weights[i] * static_cast<float>(base + i);
+    }
   }
   return moment / total;
 }
 
-LAGFAST_FORMULA Pose pose_from_distances(RowFormat format, Row row, float x, float y) {
-  float sides[4];  // left, top, right and bottom
-  LAGFAST_KEEP_LOOP
-  for (int side = 0; side < 4; ++side) sides[side] = distance_of(row, side, format.bins);
+// `sides` are the distances to the left, top, right and bottom.
+LAGFAST_FORMULA Pose pose_from_distances(RowFormat format, Row row, const float* sides) {
+  const auto x = static_cast<float>(row.cell % row.level->grid_width);
+  const auto y = static_cast<float>(row.cell / row.level->grid_width);
   const float stride = row.level->stride, angle = angle_of(format, row);
   float dx = (sides[2] - sides[0]) / 2, dy = (sides[3] - sides[1]) / 2;
   if (format.rotated) {
@@ -99,14 +109,13 @@ LAGFAST_FORMULA Pose pose_from_distances(RowFormat format, Row row, float x, flo
           (sides[1] + sides[3]) * stride, angle};
 }
 
-LAGFAST_FORMULA Pose pose_of(const Predictions& predictions, Row row) {
+// For every coding but distances.
+LAGFAST_FORMULA Pose pose_from_channels(const Predictions& predictions, Row row) {
   const RowFormat format = predictions.format;
   const Level& level = *row.level;
+  float box[4];
   const int x = row.cell % level.grid_width, y = row.cell / level.grid_width;
   const float left = static_cast<float>(x), top = static_cast<float>(y);
-  if (format.coding == Coding::distances) return pose_from_distances(format, row, left, top);
-
-  float box[4];
   for (int channel = 0; channel < 4; ++channel) box[channel] = stored(level.boxes, row, channel);
   if (!is_raw(format)) return {box[0], box[1], box[2], box[3], angle_of(format, row)};
   if (format.coding == Coding::offsets) {
@@ -118,6 +127,15 @@ LAGFAST_FORMULA Pose pose_of(const Predictions& predictions, Row row) {
     box[channel] = squashed(format.box_logits, box[channel]);
   return anchored_pose(format, row, x, y, predictions.anchors[level.first_anchor + row.anchor],
                        box);
+}
+
+LAGFAST_FORMULA Pose pose_of(const Predictions& predictions, Row row) {
+  const RowFormat format = predictions.format;
+  if (format.coding != Coding::distances) return pose_from_channels(predictions, row);
+  float sides[4];
+  LAGFAST_KEEP_LOOP
+  for (int side = 0; side < 4; ++side) sides[side] = distance_of(row, side, format.bins);
+  return pose_from_distances(format, row, sides);
 }
 
 // One of a row's keypoints' numbers: x and y in input pixels, or a visibility from 0 to 1.

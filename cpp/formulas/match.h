@@ -33,15 +33,29 @@ LAGFAST_FORMULA bool looks_normalised(Size box) {
   return has_area(box) & (greater(box.w, box.h) <= kNormalisedSide);
 }
 
-LAGFAST_FORMULA float size_iou(Size box, Size anchor) {
+// A score before its division.
+struct Fraction {
+  float part, whole;
+};
+
+LAGFAST_FORMULA float quotient(Fraction score) { return score.part / score.whole; }
+
+LAGFAST_FORMULA Fraction iou_fraction(Size box, Size anchor) {
   const float shared = lesser(box.w, anchor.w) * lesser(box.h, anchor.h);
-  return shared / (box.w * box.h + anchor.w * anchor.h - shared);
+  return {shared, box.w * box.h + anchor.w * anchor.h - shared};
+}
+
+LAGFAST_FORMULA Fraction side_fraction(float one, float other) {
+  return {lesser(one, other), greater(one, other)};
+}
+
+LAGFAST_FORMULA float size_iou(Size box, Size anchor) {
+  return quotient(iou_fraction(box, anchor));
 }
 
 // True divisions: with reciprocals, a box of exactly four times the anchor could pass 0.25.
 LAGFAST_FORMULA float size_ratio(Size box, Size anchor) {
-  return lesser(lesser(box.w, anchor.w) / greater(box.w, anchor.w),
-                lesser(box.h, anchor.h) / greater(box.h, anchor.h));
+  return lesser(quotient(side_fraction(box.w, anchor.w)), quotient(side_fraction(box.h, anchor.h)));
 }
 
 LAGFAST_FORMULA float match(Metric metric, Size box, Size anchor) {

@@ -8,7 +8,7 @@
 
 namespace lagfast {
 
-// Called once, when an op knows how many rows it will write. Returns back-end memory for them.
+// Called once, when an op knows the most rows that it will write. Returns back-end memory for them.
 template <class T>
 using Reserve = std::function<T*(int64_t rows)>;
 
@@ -25,9 +25,10 @@ namespace cpu {
 void nms(const ScoredBoxes& input, double threshold, const Reserve<int64_t>& reserve);
 }
 namespace cuda {
-void nms(const Context& context, const ScoredBoxes& input, double threshold,
-         const Reserve<int64_t>& reserve);
-}
+// Returns how many it kept. It may reserve more, to spare a wait.
+int64_t nms(const Context& context, const ScoredBoxes& input, double threshold,
+            const Reserve<int64_t>& reserve);
+}  // namespace cuda
 
 // Calls visit(rows, scores) with their real types.
 template <class Visit>

@@ -10,6 +10,20 @@ using namespace cuda;
 
 constexpr int kBoxesPerThread = 8;
 
+// Exact, since a fused multiply-add gives what a product has lost by rounding. Rounding keeps
+// order, so the quotient of the best fraction is the best quotient, to the bit.
+__device__ bool exceeds(Fraction one, Fraction other) {
+  const float product = other.part * one.whole;
+  return fmaf(one.part, other.whole, -product) > fmaf(other.part, one.whole, -product);
+}
+
+template <Metric metric>
+__device__ Fraction match_fraction(Size box, Size anchor) {
+  if (metric == Metric::iou) return iou_fraction(box, anchor);
+  const Fraction across = side_fraction(box.w, anchor.w), down = side_fraction(box.h, anchor.h);
+  return exceeds(across, down) ? down : across;
+}
+
 // A block scores 32 candidates on a share of the boxes, which it holds in registers. Lane p of each
 // warp keeps the total of candidate p.
 template <Metric metric>
@@ -30,17 +44,20 @@ __global__ void __launch_bounds__(kBlock)
     }
     const Size* anchors = population.anchors + first_candidate * population.anchors_each;
     for (int p = 0; p < members; ++p, anchors += population.anchors_each) {
-      float best[kBoxesPerThread] = {};
+      Fraction best[kBoxesPerThread];
+#pragma unroll
+      for (int j = 0; j < kBoxesPerThread; ++j) best[j] = {0, 1};
       for (int k = 0; k < population.anchors_each; ++k) {
         const Size anchor = anchors[k];
 #pragma unroll
         for (int j = 0; j < kBoxesPerThread; ++j) {
-          best[j] = greater(best[j], match(metric, own[j], anchor));
+          const Fraction score = match_fraction<metric>(own[j], anchor);
+          best[j] = exceeds(score, best[j]) ? score : best[j];
         }
       }
       uint32_t sum = 0;
 #pragma unroll
-      for (int j = 0; j < kBoxesPerThread; ++j) sum += fixed_fitness(best[j], threshold);
+      for (int j = 0; j < kBoxesPerThread; ++j) sum += fixed_fitness(quotient(best[j]), threshold);
       sum = warp_sum(sum);
       if (lane_index() == p) total += sum;
     }

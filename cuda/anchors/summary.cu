@@ -149,6 +149,7 @@ std::vector<Cell> summarise(SizeList boxes, const Layering& layering, SizeGrid g
     TableStatus* status = queue.zeros<TableStatus>(1);
     Cell* cells = queue.scratch<Cell>(std::min(slots, boxes.count));
     // One block to a multiprocessor, since a cache pays only once it has seen its cells many times.
+    // That it takes 16 boxes for each thread is a guess.
     const int64_t blocks =
         std::min<int64_t>(divide_up(boxes.count, 16 * kCacheThreads), queue.multiprocessors());
     const int cached = queue.attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) / Cache::kSlotBytes;

@@ -12,7 +12,7 @@ function(add_emulated_library name folder)
 endfunction()
 
 add_emulated_library(lagfast_emulated cuda)
-target_sources(lagfast_emulated PRIVATE scheduler.cpp)
+target_sources(lagfast_emulated PRIVATE block.cpp scheduler.cpp)
 target_link_libraries(lagfast_emulated PUBLIC lagfast_base)
 
 if(LAGFAST_PYTHON)

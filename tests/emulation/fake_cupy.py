@@ -28,6 +28,8 @@ class Log(ctypes.Structure):
             "memsets",
             "bytes_to_device",
             "capturing",
+            "sorted_bits",
+            "device_selections",
         )
     )
 

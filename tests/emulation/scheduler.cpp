@@ -1,55 +1,23 @@
-// Runs a grid's blocks in random order, and each block's threads as fibers.
+// The emulated device: it runs a grid's blocks in random order, and logs what it is asked.
 #include <cuda_runtime.h>
-#include <ucontext.h>
 
-#include <memory>
+#include <atomic>
+#include <cstdio>
 #include <mutex>
 #include <numeric>
-#include <random>
-#include <vector>
+#include <thread>
+
+#include "block.h"
+#include "races.h"
 
 emulation::Log emulation_log;
 
 namespace emulation {
 namespace {
 
-constexpr unsigned kWarp = 32, kMaxThreads = 1024;
-constexpr size_t kStackBytes = 64 << 10;
-
-// Other fibers run during these calls, so GCC must assume nothing about what they change.
-#define OPAQUE __attribute__((noipa, no_sanitize("address")))
-
-// The compiler's own setjmp switches in a few instructions, where swapcontext makes a system call.
-struct Place {
-  void* registers[5];
-};
-
-OPAQUE void jump(Place& to) { __builtin_longjmp(to.registers, 1); }
-
-OPAQUE void switch_to(Place& to, Place& from) {
-  if (__builtin_setjmp(from.registers) == 0) jump(to);
-}
-
-struct Warp {
-  std::vector<unsigned> waiting;
-  uint64_t values[2][kWarp];  // a lane can be one exchange ahead of the others, but not two
-  int turn;
-};
-
-Place scheduler;
-std::vector<Place> fibers(kMaxThreads);
-std::vector<std::unique_ptr<char[]>> stacks;
-const std::function<void()>* current_kernel;
+constexpr unsigned kSideBySide = 4;  // blocks, when races between them are looked for
+Multiprocessor multiprocessors[kSideBySide];
 std::mt19937 dice(0);
-
-// The last one is next. A released warp goes on top, and so runs as far ahead as it can.
-std::vector<unsigned> ready;
-std::vector<unsigned> at_barrier;
-Warp warps[kMaxThreads / kWarp];
-bool any_flag, barrier_result;
-unsigned finished;
-
-std::vector<uint64_t> shared_words;
 
 struct Upload {
   const char* source;
@@ -59,48 +27,27 @@ thread_local std::vector<Upload> uploads;
 
 std::vector<std::function<cudaError_t()>> graph;
 
-void yield() { switch_to(scheduler, fibers[threadIdx.x]); }
-
-void release(std::vector<unsigned>& threads) {
-  std::shuffle(threads.begin(), threads.end(), dice);
-  ready.insert(ready.end(), threads.begin(), threads.end());
-  threads.clear();
+bool run_in_turn(size_t shared_bytes, const std::function<void()>& kernel) {
+  std::vector<unsigned> blocks(gridDim.x);
+  std::iota(blocks.begin(), blocks.end(), 0);
+  std::shuffle(blocks.begin(), blocks.end(), dice);
+  return std::all_of(blocks.begin(), blocks.end(), [&](unsigned block) {
+    return multiprocessors[0].run(block, shared_bytes, kernel);
+  });
 }
 
-void fiber_main() {
-  for (yield();; yield()) {
-    (*current_kernel)();
-    ++finished;
+bool run_side_by_side(size_t shared_bytes, const std::function<void()>& kernel) {
+  std::atomic<bool> has_ended{true};
+  std::vector<std::thread> threads;
+  for (unsigned first = 0; first < std::min(kSideBySide, gridDim.x); ++first) {
+    threads.emplace_back([&, first] {
+      for (unsigned block = first; block < gridDim.x; block += kSideBySide) {
+        if (!multiprocessors[first].run(block, shared_bytes, kernel)) has_ended = false;
+      }
+    });
   }
-}
-
-OPAQUE void boot(ucontext_t& context) {
-  if (__builtin_setjmp(scheduler.registers) == 0) setcontext(&context);
-}
-
-void add_fiber() {
-  threadIdx = static_cast<unsigned>(stacks.size());
-  ucontext_t context;
-  getcontext(&context);
-  context.uc_stack.ss_sp = stacks.emplace_back(new char[kStackBytes]).get();
-  context.uc_stack.ss_size = kStackBytes;
-  makecontext(&context, fiber_main, 0);
-  boot(context);
-}
-
-// False if its threads wait for each other for ever.
-bool run_block() {
-  at_barrier.resize(blockDim.x);
-  std::iota(at_barrier.begin(), at_barrier.end(), 0);
-  for (finished = 0; at_barrier.size() == blockDim.x;) {
-    barrier_result = std::exchange(any_flag, false);
-    for (release(at_barrier); !ready.empty();) {
-      threadIdx = ready.back();
-      ready.pop_back();
-      switch_to(fibers[threadIdx.x], scheduler);
-    }
-  }
-  return finished == blockDim.x;
+  for (std::thread& thread : threads) thread.join();
+  return has_ended;
 }
 
 }  // namespace
@@ -124,24 +71,16 @@ cudaError_t run_grid(const cudaLaunchConfig_t& config, const std::function<void(
   if (gridDim.x == 0 || blockDim.x == 0 || blockDim.x > kMaxThreads) {
     return cudaErrorInvalidConfiguration;
   }
-  current_kernel = &kernel;
   emulation_log.launches += 1;
   emulation_log.blocks += gridDim.x;
   emulation_log.most_blocks = std::max<int64_t>(emulation_log.most_blocks, gridDim.x);
-  shared_words = std::vector<uint64_t>((config.dynamicSmemBytes + 7) / 8, 0xA5A5A5A5A5A5A5A5u);
-  while (stacks.size() < blockDim.x) add_fiber();
+  const auto run = races::check == races::Check::between_blocks ? run_side_by_side : run_in_turn;
+  return run(config.dynamicSmemBytes, kernel) ? call(config.stream) : cudaErrorLaunchFailure;
+}
 
-  std::vector<unsigned> blocks(gridDim.x);
-  std::iota(blocks.begin(), blocks.end(), 0);
-  std::shuffle(blocks.begin(), blocks.end(), dice);
-  for (const unsigned block : blocks) {
-    blockIdx = block;
-    if (run_block()) continue;
-    stacks.clear();  // those fibers are stuck inside the kernel
-    for (Warp& warp : warps) warp.waiting.clear();
-    return cudaErrorLaunchFailure;
-  }
-  return call(config.stream);
+// So that scripts/check_races.sh can tell that every kernel ran.
+void note_kernel(const void* kernel) {
+  if (races::check != races::Check::nothing) std::printf("%p\n", kernel);
 }
 
 void begin_upload(const void* from, size_t bytes) {
@@ -159,31 +98,17 @@ cudaError_t end_uploads() {
   return intact ? cudaSuccess : cudaErrorInvalidConfiguration;
 }
 
-void* dynamic_shared() { return shared_words.data(); }
+void* dynamic_shared() { return Multiprocessor::current->shared_words().data(); }
 
-bool is_shared(const void* address) {
-  return address >= shared_words.data() && address < shared_words.data() + shared_words.size();
+void count_swap(const void* address) {
+  const std::vector<uint64_t>& words = Multiprocessor::current->shared_words();
+  const bool is_shared = address >= words.data() && address < words.data() + words.size();
+  __atomic_fetch_add(&emulation_log.global_swaps, !is_shared, __ATOMIC_RELAXED);
 }
 
-bool block_barrier(bool flag) {
-  any_flag |= flag;
-  at_barrier.push_back(threadIdx.x);
-  yield();
-  return barrier_result;
-}
+bool block_barrier(bool flag) { return Multiprocessor::current->barrier(flag); }
 
-const uint64_t* warp_exchange(uint64_t value) {
-  Warp& warp = warps[threadIdx.x / kWarp];
-  uint64_t* values = warp.values[warp.turn];
-  values[threadIdx.x % kWarp] = value;
-  warp.waiting.push_back(threadIdx.x);
-  if (warp.waiting.size() == kWarp) {
-    warp.turn ^= 1;
-    release(warp.waiting);
-  }
-  yield();
-  return values;
-}
+const uint64_t* warp_exchange(uint64_t value) { return Multiprocessor::current->exchange(value); }
 
 }  // namespace emulation
 

@@ -85,6 +85,42 @@ def test_what_is_no_object_on_an_image_is_counted(tmp_path):
         lagfast.load_labels(tmp_path)
 
 
+def put_scenes(folder, lefts):
+    """Of 400 pixels each, along one row."""
+    rasterio = peer("rasterio")
+    for left in lefts:
+        moved = rasterio.Affine(*PLACES["metres"][1]) @ rasterio.Affine.translation(left, 0)
+        put_raster(folder / f"{left}.tif", scene(), crs=UTM, transform=moved)
+
+
+def boxes_at(*lefts):
+    return on_the_map([shapely.box(left, 10, left + 40, 50) for left in lefts], "metres")
+
+
+def test_the_edge_of_a_shape_does_not_bring_in_an_unlabelled_scene(tmp_path):
+    put_scenes(tmp_path, [0, 400])
+    put_shapes(tmp_path / "a.shp", boxes_at(9, 360.4, 370), UTM, category_n=["car", "bus", "bus"])
+    labels = lagfast.load_labels(tmp_path)
+    assert len(labels.files) == 1 and set(labels.by_class()) == {"car", "bus"}
+
+
+def test_two_splits_may_not_share_a_scene(tmp_path):
+    put_scenes(tmp_path / "in", [0])
+    put_shapes(tmp_path / "in/train.geojson", boxes_at(9), UTM)
+    put_shapes(tmp_path / "in/val.geojson", boxes_at(300), UTM)
+    with pytest.raises(ValueError, match="--val-share"):
+        lagfast.write_tiles(tmp_path / "in", tmp_path / "out", 128)
+
+
+@pytest.mark.filterwarnings("ignore:some GeoTIFFs overlap")
+@pytest.mark.parametrize("seed", range(3))
+def test_scenes_that_overlap_are_held_out_together(tmp_path, seed):
+    put_scenes(tmp_path / "in", [0, 200, 400, 2000, 2200])
+    put_shapes(tmp_path / "in/a.geojson", boxes_at(9, 250, 500, 2250), UTM)
+    lagfast.write_tiles(tmp_path / "in", tmp_path / "out", 400, val_share=0.4, seed=seed)
+    assert {len(list(folder.iterdir())) for folder in tmp_path.glob("out/images/*")} == {2, 3}
+
+
 @pytest.mark.parametrize("name", ["a.geojson", "a.gpkg", "a.shp"])
 def test_no_label_file_makes_us_open_another(tmp_path, name):
     put_raster(tmp_path / "set/a.tif", scene(), "metres")
@@ -139,12 +175,14 @@ def test_a_detector_needs_no_tile(model):
 def test_no_file_is_lost(run, tmp_path, model):
     Image.fromarray(scene()).save(photo := tmp_path / "a.png")
     other = put_shapes(tmp_path / "mine.gpkg", SHAPES, UTM)
+    labels = put_shapes(tmp_path / "mine.geojson", SHAPES, UTM)
     old = put(tmp_path / "old.csv", "kept")
     damaged = put(tmp_path / "b.png", photo.read_bytes()[:200])
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     for words, cause in [
         ([photo, "--output", old, "--plot", photo], "is an input"),
         ([photo, "--output", other], "other layers"),
+        ([photo, "--output", labels], "other shapes"),
         ([photo, damaged, "--output", old], "b.png: cannot be decoded"),
         ([photo, "--output", tmp_path / "a.shp"], "must end in"),
     ]:

@@ -118,6 +118,16 @@ def test_bands_are_those_marked_or_those_asked_for(tmp_path):
         tiles_of(path, 32, bands=[6, 1, 2])
 
 
+def test_grey_of_few_bits_and_inverted_grey(tmp_path):
+    values = np.array([[0, 15]], "u1")
+    tifffile.imwrite(tmp_path / "inverted.tif", values, photometric="miniswhite")
+    assert tiles_of(put_raster(tmp_path / "a.tif", values, nbits=4), 2)[0][0, :, 0].tolist() == [
+        0,
+        255,
+    ]
+    assert tiles_of(tmp_path / "inverted.tif", 2)[0][0, :, 0].tolist() == [255, 240]
+
+
 def test_a_palette_and_an_orientation_count(tmp_path):
     peer("rasterio")
     image = Image.fromarray(noise(32, 32, 3)).quantize(9)

@@ -78,8 +78,9 @@ class OnDevice:
 
 
 def _forget_gpus():
-    for cached in (gpu._engine_problem, gpu._cupy_problem, gpu._probe):
+    for cached in (gpu._engine_problem, gpu._cupy_problem):
         cached.cache_clear()
+    gpu._settled.clear()
 
 
 @contextmanager

@@ -159,10 +159,39 @@ def test_images_with_no_label_file_are_background(tmp_path, description):
     assert sources_in(tmp_path / "out", "val").count("empty.png") == 8
 
 
-def test_the_images_of_another_split_are_no_background(tmp_path):
-    tree(tmp_path, {"set/labels/train/a.txt": BOX, "set/labels/val/b.txt": BOX})
-    tree(tmp_path, {"photos/a.png": None, "photos/b.png": None})
-    assert len(lagfast.load_labels(tmp_path / "set", images=tmp_path / "photos").files) == 1
+@pytest.mark.parametrize("names", [("train", "val"), ("fold1", "fold2")])
+def test_the_images_of_another_split_are_no_background(tmp_path, names):
+    root = tree(tmp_path / "yolo_train", {"images/a.png": None, "images/b.png": None})
+    tree(root, {f"labels/{names[0]}/a.txt": BOX, f"labels/{names[1]}/b.txt": BOX})
+    assert len(lagfast.load_labels(root, split=names[0], images=root / "images").files) == 1
+
+
+def test_an_image_whose_labels_were_not_read_is_no_background(tmp_path):
+    root = tree(yolo(tmp_path / "in", train=BOX, val=BOX), {"data.yaml": DESCRIPTION})
+    tree(root, {"images/train/b.png": None, "images/train/b.json": "{}"})
+    with pytest.raises(ValueError, match="1 images of train have label files"):
+        lagfast.write_tiles(root, tmp_path / "out", 320)
+
+
+@pytest.mark.filterwarnings("ignore:left . images out")
+def test_coco_files_that_list_all_images_keep_each_where_it_is_labelled(tmp_path):
+    for split, labelled in (("train", 0), ("val", 1)):
+        scenes = [(90, 60, [(0, 5, 5, 30, 20)] * (image == labelled)) for image in range(3)]
+        writers.coco(tmp_path / "in", scenes)[0].rename(tmp_path / f"in/{split}.json")
+        put_image(tmp_path / f"in/{labelled}.jpg", 90, 60)
+    lagfast.write_tiles(tmp_path / "in", tmp_path / "out", 100, keep_empty=1)
+    assert [sources_in(tmp_path / "out", name) for name in ("train", "val")] == [
+        ["0.jpg"],
+        ["1.jpg"],
+    ]
+
+
+def test_a_val_that_repeats_train_can_be_held_out(tmp_path):
+    writers.yolo(tmp_path / "in", [(90, 60, [(0, 5, 5, 30, 20)])] * 10)
+    put(tmp_path / "in/data.yaml", "train: images\nval: images")
+    with pytest.warns(UserWarning, match="repeat all of train"):
+        lagfast.write_tiles(tmp_path / "in", tmp_path / "out", 100, val_share=0.2)
+    assert [len(sources_in(tmp_path / "out", name)) for name in ("train", "val")] == [8, 2]
 
 
 def test_cocos_images_with_no_annotation_are_background(tmp_path):
@@ -252,7 +281,9 @@ def test_arrays_are_written_once_they_name_their_images(tmp_path):
     with pytest.raises(ValueError, match="files="):
         lagfast.write_tiles(lagfast.Labels.from_arrays(**given), tmp_path / "out", 100)
     labels = lagfast.Labels.from_arrays(**given, files=[tmp_path / "in/a.png"])
-    lagfast.write_tiles({"train": labels, "valid": labels}, tmp_path / "out", 100)
+    put_image(tmp_path / "in/b.png", 90, 60)
+    other = lagfast.Labels.from_arrays(**given, files=[tmp_path / "in/b.png"])
+    lagfast.write_tiles({"train": labels, "valid": other}, tmp_path / "out", 100)
     assert len(rows_in(tmp_path / "out")) == 2
 
 

@@ -92,7 +92,7 @@ def test_an_oriented_object_counts_by_its_own_area(degrees):
         ([(50, 5, 5)], 640, "No other option finds clearly more than whole images at 640"),
         ([(50, 20, 20)], 1280, "Train on whole images at 1280"),
         ([(50, 20, 20)], 8000, "Train on tiles of 640 at scale 1."),
-        ([(50, 250, 250)], 20_000, "Train on tiles of 640 at scale 0.25"),
+        ([(50, 250, 250)], 20_000, "Train on tiles of 640 at scale 0.18"),
         ([(50, 4, 4), (50, 30, 30)], 640, "classes are too small: kind0 (100%)."),
     ],
 )

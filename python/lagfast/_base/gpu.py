@@ -17,6 +17,7 @@ from .arrays import Array, from_host, gpu_index, is_cupy, is_tensor, numeric, re
 from .runtime import cpu_setup
 
 _threads = threading.local()
+_settled: dict[int, tuple[str | None, str | None]] = {}
 
 
 def _engine() -> Any:
@@ -54,15 +55,18 @@ def _cupy_problem() -> str | None:
     return None
 
 
-@functools.cache
 def _probe(index: int) -> tuple[str | None, str | None]:
     """The GPU's name if a kernel launches on it, and otherwise why none does."""
+    if index in _settled:
+        return _settled[index]
     if index >= (count := _engine().device_count()):
         return None, f"there is no cuda:{index}: this machine shows {count} GPUs"
     try:
-        return _engine().probe(index), None
+        return _settled.setdefault(index, (_engine().probe(index), None))
     except RuntimeError as error:
-        return None, f"cuda:{index} does not run this build ({error})"
+        if "no kernel image" not in str(error):  # it may pass, as a full memory does
+            return None, f"cuda:{index} cannot be used now ({error})"
+        return _settled.setdefault(index, (None, f"cuda:{index} does not run this build ({error})"))
 
 
 def _probes() -> list[tuple[str | None, str | None]]:
@@ -193,12 +197,12 @@ class TorchGpu(Gpu):
     def __init__(self, index: int, like: Array) -> None:
         super().__init__(index)
         self._torch = torch = sys.modules["torch"]
-        self._like = like
+        self._device = like.device
         self._out_of_memory = torch.cuda.OutOfMemoryError
         self.xp = SimpleNamespace(
             broadcast_to=torch.broadcast_to,
             concatenate=torch.concatenate,
-            subtract=lambda a, b, dtype: self.pack(a, dtype) - self.pack(b, dtype),
+            subtract=self._subtract,
         )
 
     def _selected(self) -> Any:
@@ -212,7 +216,7 @@ class TorchGpu(Gpu):
             value = self._torch.from_dlpack(value)
         elif not is_tensor(value):
             value = self._torch.from_numpy(np.array(self._host_array(name, value), order="C"))
-        return numeric(name, readable(value).to(self._like.device))
+        return numeric(name, readable(value).to(self._device))
 
     def pack(self, array: Array, dtype: Any = np.float32) -> Array:
         return array.to(self._dtype(dtype)).contiguous()
@@ -221,10 +225,16 @@ class TorchGpu(Gpu):
         return result
 
     def empty(self, shape: tuple[int, ...], dtype: Any) -> Array:
-        return self._torch.empty(shape, dtype=self._dtype(dtype), device=self._like.device)
+        return self._torch.empty(shape, dtype=self._dtype(dtype), device=self._device)
 
     def address_of(self, array: Array) -> int:
         return int(array.data_ptr())
 
-    def _dtype(self, dtype: Any) -> Any:
-        return getattr(self._torch, np.dtype(dtype).name)
+    # Static, since a bound method in `xp` would keep this object alive until a collection.
+    @staticmethod
+    def _subtract(a: Array, b: Array, dtype: Any) -> Array:
+        return (a.to(TorchGpu._dtype(dtype)) - b.to(TorchGpu._dtype(dtype))).contiguous()
+
+    @staticmethod
+    def _dtype(dtype: Any) -> Any:
+        return getattr(sys.modules["torch"], np.dtype(dtype).name)

@@ -85,7 +85,8 @@ def load_labels(
         raise _no_boxes(selection, whole, counts)
     if found.name == "yolo":
         own = [one for one in selection.chosen if one.format is found]
-        backgrounds.add_to(whole, [*selection.described_images, *backgrounds.beside(own, folders)])
+        unlabelled = [*selection.described_images, *backgrounds.beside(own, folders)]
+        backgrounds.add_to(whole, unlabelled, folders)
     places = dict.fromkeys(one.place for one in selection.chosen)
     return Labels(
         **checked_fields(whole, place, found.name),

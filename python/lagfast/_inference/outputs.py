@@ -39,7 +39,8 @@ def first_output(prediction: Any) -> Array:
     if not (is_several and hasattr(prediction[0], "ndim")):
         return prediction
     first, *others = prediction
-    if others and getattr(others[0], "shape", None) == first.shape:
+    shape = getattr(others[0], "shape", None) if others else None
+    if isinstance(shape, tuple) and shape == first.shape:  # a tracer's stand-in has no real one
         raise ValueError(
             f"there are two outputs of shape {tuple(first.shape)}: pass the one to read. "
             "In YOLOv9, that is the second"

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from .._base.files import fault
+from .._base.files import fault, peek
 from .._scenes.places import Place, geo_module
 from .scene_objects import SceneObjects
 
@@ -39,6 +39,18 @@ def require_writable(path: str, places: dict[str, Place]) -> None:
         first, second, *_ = kinds.values()
         cause = f"only one of {first} and {second} has a coordinate system"
         raise fault(path, None, f"{cause}: detect in each by itself, or write a .csv")
+    if suffix in (".geojson", ".json"):
+        for source, place in places.items():
+            if place.is_on_a_map and not (
+                place.crs and (place.crs.is_projected or place.crs.is_geographic)
+            ):
+                raise fault(source, None, "has no longitude and latitude: write a .gpkg or a .csv")
+        if (
+            os.path.isfile(path)
+            and '"geometry"' in (start := peek(path, 2**16))
+            and '"score"' not in start
+        ):
+            raise fault(path, None, "has other shapes, which would be lost. Name a new file")
     if suffix == ".gpkg":
         geo_module("pyogrio", path)
         if os.path.isfile(path) and os.path.getsize(path) and _layers_in(path) != [LAYER]:
@@ -69,6 +81,11 @@ def _suffix(path: str) -> str:
 def _features(result: Result, crs: Any) -> Iterator[tuple[Any, dict[str, Any]]]:
     source, place, objects = result
     shapes = shapely.transform(objects.shapes, lambda points: place.to_map(points, crs))
+    if crs is DEGREES and place.is_on_a_map:
+        across = np.diff(shapely.bounds(shapes)[:, ::2])[:, 0] > 180  # the date line
+        shapes[across] = shapely.transform(
+            shapes[across], lambda xy: np.c_[xy[:, 0] % 360, xy[:, 1]]
+        )
     source = source.encode(errors="backslashreplace").decode()  # a file may have any name
     for row, shape in enumerate(shapely.orient_polygons(shapes)):
         fields = {"class": objects.names[row], "score": round(float(objects.scores[row]), 4)}

@@ -185,6 +185,11 @@ class Raster:
         if roles[0] == "palette":
             self._palette = np.array(list(dataset.colormap(1).values()), np.uint8).T[:3]
             self.dtype = self._palette.dtype
+        elif self.count == 1 and self.dtype == np.uint8:
+            white = 2 ** int(dataset.tags(1, "IMAGE_STRUCTURE").get("NBITS", 8)) - 1
+            order = -1 if dataset.tags(ns="IMAGE_STRUCTURE").get("MINISWHITE") else 1
+            if (white, order) != (255, 1):
+                self._palette = np.linspace(0, 255, white + 1).astype(np.uint8)[None, ::order]
 
     def read(
         self, window: Window, step: int, bands: tuple[int, ...]

@@ -18,8 +18,9 @@ from .._base.tiles import GREY, Whole
 from .._datasets.tile_set import Recipe, TileSet, centred_in
 from .._scenes.cutting import Tile, cut_scene
 from .._scenes.scene import Look, open_scene
-from .images import image_paths
-from .splits import Split, renumbered
+from .held_out import Split
+from .images import image_paths, require_size
+from .splits import renumbered
 from .tasks import label_text, shaped_for
 
 JPEG_QUALITY = 95
@@ -106,6 +107,7 @@ class TiledSplit:
             ) as cut,
             ahead(write, cut, threads if threads > 1 else 0, waiting=threads) as written,
         ):
+            require_size(self.paths[scene], pixels.source.size, self.size_of(scene))
             for _ in written:
                 if not go_on():
                     return

@@ -16,7 +16,8 @@ from .._base.warn import warn
 from .._datasets.find.names import canonical
 from .._datasets.labels import Labels
 from .._datasets.tile_set import MIN_VISIBLE, Recipe
-from .splits import SPLITS, Split, class_names, held_out, read_splits, with_classes
+from .held_out import Split, apart, ground_groups, held_out
+from .splits import SPLITS, class_names, read_splits, with_classes
 from .tasks import chosen_task
 
 KEEP_EMPTY = 0.05
@@ -77,6 +78,7 @@ def write_tiles(
     seed = checks.integer("seed", seed, 0, 2**64 - 1)
     writing.require_empty(output)
     found = _by_split(labels, output, outlines=task in ("segment", "obb"))
+    found = apart(found)
     if classes is not None:
         found = with_classes(found, [classes] if isinstance(classes, (str, int)) else classes)
     task, names = (
@@ -89,6 +91,10 @@ def write_tiles(
         if "val" in parts:
             raise ValueError("val_share is for a set with no val split, and this one has one")
         parts |= held_out(found["train"], checks.real("val_share", val_share, 0, 0.9), seed)
+    if found["train"].format == "map" and len(set(groups := ground_groups(found["train"]))) < len(
+        groups
+    ):
+        warn("some GeoTIFFs overlap, and all are cut. If one is a height model, move it away")
     form = Form(recipe, task, names, look, keep_empty, seed, bool(png))
     splits = [TiledSplit(name, parts[name], form) for name in SPLITS if name in parts]
     for folder in {os.path.dirname(path) for split in splits for path in split.paths.values()}:

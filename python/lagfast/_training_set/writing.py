@@ -16,6 +16,7 @@ from .._base.files import fault
 from .._base.progress import counting
 from .._base.runtime import cpu_setup
 from .._base.threads import ahead
+from .._datasets.read.image_sizes import image_size
 from .images import require_size
 from .split_tiles import TiledSplit
 
@@ -38,7 +39,7 @@ def write_dataset(splits: Sequence[TiledSplit], names: list[str], output: str) -
     jobs = [(split, scene) for split in splits for scene in split.scenes]
     _require_own_images(jobs)
     for split, scene in jobs:
-        require_size(split.paths[scene], split.size_of(scene))
+        require_size(split.paths[scene], image_size(split.paths[scene]), split.size_of(scene))
     with _draft_in(output) as draft:
         for split in splits:
             for kind in ("images", "labels"):

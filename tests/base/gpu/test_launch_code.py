@@ -1,7 +1,9 @@
 """What the back end asks of the device, as the emulation logs it."""
 
 import contextlib
+import gc
 import sys
+import weakref
 from types import SimpleNamespace
 
 import numpy as np
@@ -48,7 +50,7 @@ def test_a_batch_waits_at_most_once_and_only_for_counts(log, op, waits):
 @pytest.mark.parametrize("op", ["small nms", "nms", "large nms"])
 def test_nms_allocates_its_result_and_one_block_of_scratch_memory(log, allocations, op):
     kept = OPS[op]()
-    assert allocations[1:] == [kept.shape]
+    assert allocations[1:] == [(20,) if op == "small nms" else kept.shape]
 
 
 @pytest.mark.parametrize("b", [0.05, "auto"])
@@ -83,6 +85,26 @@ def test_running_out_of_memory_says_so(log, monkeypatch):
     monkeypatch.setattr(cupy, "empty", refuse)
     with pytest.raises(RuntimeError, match="cuda:0 is out of memory"):
         OPS["nms"]()
+
+
+@pytest.mark.parametrize("count", [1, 513, 2048])
+def test_a_small_nms_is_one_launch_and_one_copy(log, count):
+    corners = np.random.default_rng(0).uniform(0, 99, (count, 2))
+    boxes, scores = np.c_[corners, corners + 9], corners[:, 0].round()  # with many ties
+    kept = lagfast.nms(cupy.asarray(boxes), cupy.asarray(scores), 0.3)
+    assert (log.launches, log.synchronisations, log.bytes_to_host) == (1, 1, 4)
+    assert log.memsets == log.bytes_to_device == log.sorted_bits == 0
+    assert np.array_equal(kept.get(), lagfast.nms(boxes, scores, 0.3))
+
+
+def test_a_large_nms_sorts_no_labels_that_it_does_not_have(log):
+    OPS["large nms"]()
+    assert log.sorted_bits == 32 + 64 + 16  # scores, places, and sizes
+
+
+def test_a_probe_selects_no_other_device(log):
+    sys.modules["lagfast._cuda"].probe(1)
+    assert log.device_selections == 1
 
 
 def test_a_batch_of_box_iou_is_one_launch(log):
@@ -153,3 +175,15 @@ def test_tensors_bring_their_own_stream_and_memory_and_need_no_cupy(log, torch, 
     found = CALLS[call](torch.from_numpy)
     assert log.launches > 0 and log.calls_on_other_streams == 0
     assert len(found) and np.array_equal(found.numpy(), CALLS[call](np.asarray))
+
+
+def test_a_call_keeps_no_input_alive(torch):
+    tensor = torch.rand(50, 4)
+    alive = weakref.ref(tensor)
+    gc.disable()
+    try:
+        lagfast.nms(tensor, tensor[:, 0], 0.5)
+        del tensor
+        assert alive() is None
+    finally:
+        gc.enable()

@@ -64,3 +64,14 @@ def test_only_the_drop_in_falls_back_to_the_host(monkeypatch, module):
         and moves == [torch.device("cuda", 0)]
         and not gpus
     )
+
+
+def test_a_failure_that_passes_is_not_remembered():
+    def full_at_first(index):
+        module.probe = lambda index: "A GPU"
+        raise RuntimeError("out of memory")
+
+    with with_modules({"lagfast._cuda": (module := engine(full_at_first)), "cupy": fake_cupy}):
+        with pytest.raises(RuntimeError, match="cannot be used now"):
+            lagfast.layered_anchors([[5, 5]], device="cuda")
+        assert lagfast.info()["gpus"] == ["A GPU"]

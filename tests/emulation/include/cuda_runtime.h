@@ -1,6 +1,7 @@
 // Just enough of CUDA to run lagfast's kernels on the CPU. Each thread of a block is a fiber that
 // runs until it must wait, in a seeded random order. So a missing barrier gives a wrong answer, and
-// device memory is plain memory that AddressSanitizer watches. A missing atomic goes unseen.
+// device memory is plain memory that AddressSanitizer watches.
+// A missing atomic takes ThreadSanitizer: see races.h.
 #pragma once
 
 #include <algorithm>
@@ -16,14 +17,20 @@
 #define __device__
 #define __noinline__
 #define __grid_constant__
-#define __launch_bounds__(threads)
-#define __shared__ static  // blocks run one at a time
+#define __launch_bounds__(...)
+#ifdef LAGFAST_RACES
+#define OF_THIS_BLOCK thread_local
+#else
+#define OF_THIS_BLOCK  // blocks run one at a time
+#endif
+#define __shared__ static OF_THIS_BLOCK
 
 struct dim3 {
   unsigned x;
-  dim3(unsigned size = 1) : x(size) {}
+  constexpr dim3(unsigned size = 1) : x(size) {}
 };
-inline dim3 threadIdx, blockIdx, blockDim, gridDim;
+inline OF_THIS_BLOCK dim3 threadIdx, blockIdx;
+inline dim3 blockDim, gridDim;
 
 enum cudaError_t {
   cudaSuccess,
@@ -44,6 +51,23 @@ struct cudaLaunchConfig_t {
   cudaStream_t stream;
 };
 
+enum cudaMemAllocationType { cudaMemAllocationTypePinned };
+enum cudaMemLocationType { cudaMemLocationTypeDevice };
+enum cudaMemPoolAttr { cudaMemPoolAttrReleaseThreshold };
+
+struct cudaMemPoolProps {
+  cudaMemAllocationType allocType;
+  struct {
+    cudaMemLocationType type;
+    int id;
+  } location;
+};
+
+struct CUmemPoolHandle_st {
+  uint64_t kept_bytes;
+};
+using cudaMemPool_t = CUmemPoolHandle_st*;
+
 struct cudaDeviceProp {
   const char* name;
 };
@@ -61,6 +85,7 @@ struct Log {
   int64_t global_swaps;  // calls of atomicCAS outside dynamic shared memory
   int64_t memsets, bytes_to_device;
   int64_t capturing;  // while it is set, launches and memsets are recorded, and do not run
+  int64_t sorted_bits, device_selections;
 };
 
 // Runs some work of the device's now, or adds it to the graph that is being captured.
@@ -68,11 +93,12 @@ cudaError_t enqueue(std::function<cudaError_t()> work);
 // Records a call, and fails it if the test has asked for that.
 cudaError_t call(cudaStream_t stream);
 cudaError_t run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& kernel);
+void note_kernel(const void* kernel);
 void begin_upload(const void* from, size_t bytes);
 // Fails if the source of an upload has changed, and shows AddressSanitizer one that was freed.
 cudaError_t end_uploads();
 void* dynamic_shared();
-bool is_shared(const void* address);
+void count_swap(const void* address);
 bool block_barrier(bool flag);
 // Waits for the whole warp, and returns what each lane brought.
 const uint64_t* warp_exchange(uint64_t value);
@@ -88,6 +114,7 @@ template <class... Parameters, class... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
                                Arguments&&... arguments) {
   static_assert((sizeof(Parameters) + ... + 0) <= 4096 - 8 * sizeof...(Parameters));
+  emulation::note_kernel(reinterpret_cast<const void*>(kernel));
   return emulation::enqueue(
       [grid = *config, kernel, copies = std::tuple<Parameters...>(arguments...)] {
         return emulation::run_grid(grid, [&] { std::apply(kernel, copies); });
@@ -112,13 +139,22 @@ inline cudaError_t cudaMemsetAsync(void* to, int value, size_t bytes, cudaStream
   });
 }
 
-inline cudaError_t cudaMallocAsync(void** memory, size_t bytes, cudaStream_t) {
-  *memory = ::operator new(bytes, std::align_val_t{256});
-  return cudaSuccess;
+inline cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps*) {
+  static CUmemPoolHandle_st only;
+  return *pool = &only, cudaSuccess;
+}
+inline cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr, void* value) {
+  return pool->kept_bytes = *static_cast<uint64_t*>(value), cudaSuccess;
+}
+// It fails for a pool that would give its memory back at each wait.
+inline cudaError_t cudaMallocFromPoolAsync(void** memory, size_t bytes, cudaMemPool_t pool,
+                                           cudaStream_t) {
+  if (pool->kept_bytes == 0) return cudaErrorInvalidConfiguration;
+  return *memory = ::operator new(bytes, std::align_val_t{256}), cudaSuccess;
 }
 inline cudaError_t cudaMalloc(void** memory, size_t bytes) {
   if (emulation_log.capturing) return cudaErrorStreamCaptureUnsupported;
-  return cudaMallocAsync(memory, bytes, nullptr);
+  return *memory = ::operator new(bytes, std::align_val_t{256}), cudaSuccess;
 }
 inline cudaError_t cudaFree(void* memory) {
   ::operator delete(memory, std::align_val_t{256});
@@ -149,7 +185,7 @@ inline cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int) {
 }
 inline cudaError_t cudaGetDevice(int* device) { return *device = 0, cudaSuccess; }
 inline cudaError_t cudaGetDeviceCount(int* count) { return *count = 1, cudaSuccess; }
-inline cudaError_t cudaSetDevice(int) { return cudaSuccess; }
+inline cudaError_t cudaSetDevice(int) { return ++emulation_log.device_selections, cudaSuccess; }
 inline cudaError_t cudaGetLastError() { return cudaSuccess; }
 inline const char* cudaGetErrorString(cudaError_t status) {
   return status == cudaErrorLaunchFailure ? "threads wait for ever" : "an emulated error";
@@ -172,23 +208,33 @@ inline unsigned __ballot_sync(unsigned, bool flag) {
   return ballot;
 }
 
+// As in CUDA, atomics order no other access.
 template <class T, class Value>
 T atomicAdd(T* word, Value value) {
-  return std::exchange(*word, *word + value);
+  return __atomic_fetch_add(word, value, __ATOMIC_RELAXED);
+}
+
+template <class T, class Change>
+T atomically(T* word, const Change& changed) {
+  T old = __atomic_load_n(word, __ATOMIC_RELAXED);
+  while (!__atomic_compare_exchange_n(word, &old, changed(old), false, __ATOMIC_RELAXED,
+                                      __ATOMIC_RELAXED)) {
+  }
+  return old;
 }
 
 template <class T>
 T atomicMin(T* word, T value) {
-  return std::exchange(*word, T{std::min(*word, value)});
+  return atomically(word, [&](T old) { return old < value ? old : value; });
 }
 
 template <class T>
 T atomicMax(T* word, T value) {
-  return std::exchange(*word, T{std::max(*word, value)});
+  return atomically(word, [&](T old) { return old > value ? old : value; });
 }
 
 inline unsigned long long atomicCAS(unsigned long long* word, unsigned long long expected,
                                     unsigned long long value) {
-  emulation_log.global_swaps += !emulation::is_shared(word);
-  return std::exchange(*word, *word == expected ? value : *word);
+  emulation::count_swap(word);
+  return atomically(word, [&](auto old) { return old == expected ? value : old; });
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,17 @@ from ..read.map_files import MapLayer, read_layers
 from ..read.part import NOT_A_BOX, OUTSIDE, PLACEHOLDER, ZERO_SIZE, Part
 from ..read.request import Request
 
-UPRIGHT = 0.98  # of its upright box, which a rectangle still fills after a change of projection
+MOST_TILT = 4  # degrees. A change of projection turns an upright rectangle by up to about three.
+SLIVER_SHARE, SLIVER_PIXELS = 0.1, 8
+
+
+class OnImage(NamedTuple):
+    """The shapes that lie on one image, in its pixels."""
+
+    rows: Any
+    whole: Any
+    pieces: Any
+    shares: Any
 
 
 def recognise(start: str) -> Match:
@@ -45,11 +55,17 @@ def read(candidate: Candidate, request: Request, part: Part) -> None:
         has_area = shapely.area(shapes) > 0
         part.skipped[ZERO_SIZE] += int(((dimensions == 2) & ~has_area).sum())
         tree, is_placed = shapely.STRtree(shapes), np.zeros(len(shapes), bool)
-        for image, place in _geotiffs(finder, request):
-            rows, whole, pieces = _on_image(layer, tree, place)
-            if len(rows):
+        found = {
+            image: _on_image(layer, tree, place) for image, place in _geotiffs(finder, request)
+        }
+        best = np.zeros(len(shapes))
+        for own in found.values():
+            best[own.rows] = np.maximum(best[own.rows], own.shares)
+        for image, (rows, whole, pieces, shares) in found.items():
+            # An image that only the edges of shapes reach may well be unlabelled.
+            if (shares >= np.minimum(best[rows], 0.5)).any():
                 if image not in index_of:
-                    size, name = place.size, (path, image)
+                    size, name = request.places[image].size, (path, image)
                     index_of[image] = part.add_image(image, size, image, name, len(rows))
                 _add(part, index_of[image], [layer.class_of(row) for row in rows], whole, pieces)
                 is_placed[rows] = True
@@ -71,8 +87,7 @@ def _geotiffs(finder: NamedImages, request: Request) -> Iterator[tuple[str, Plac
                     yield image, request.places[image]
 
 
-def _on_image(layer: MapLayer, tree: Any, place: Place) -> tuple[Any, Any, Any]:
-    """The rows of the shapes that lie on it; and those in its pixels, whole and clipped."""
+def _on_image(layer: MapLayer, tree: Any, place: Place) -> OnImage:
     import shapely
 
     try:
@@ -81,8 +96,10 @@ def _on_image(layer: MapLayer, tree: Any, place: Place) -> tuple[Any, Any, Any]:
     except ValueError as error:
         raise fault(layer.path, None, str(error)) from None
     pieces = outlines.clipped(outlines.sound(whole), np.array([[0, 0, *place.size]]))
-    is_on_it = shapely.area(pieces) > 1e-3
-    return rows[is_on_it], whole[is_on_it], pieces[is_on_it]
+    shares, bounds = shapely.area(pieces) / shapely.area(whole).clip(1e-12), shapely.bounds(pieces)
+    is_wide = (bounds[:, 2:] - bounds[:, :2]).min(axis=1) >= SLIVER_PIXELS
+    keep = (shares >= SLIVER_SHARE) | (is_wide & (shares > 0))
+    return OnImage(rows[keep], whole[keep], pieces[keep], shares[keep])
 
 
 def _add(part: Part, image: int, classes: list[str], whole: Any, pieces: Any) -> None:
@@ -90,11 +107,12 @@ def _add(part: Part, image: int, classes: list[str], whole: Any, pieces: Any) ->
     import shapely
 
     corners = None
-    are_quads = (shapely.get_num_coordinates(whole) == 5).all()
-    if are_quads and (shapely.area(whole) < UPRIGHT * shapely.area(shapely.envelope(whole))).any():
-        corners = shapely.get_coordinates(whole).reshape(-1, 5, 2)[:, :4]
-        is_cut = shapely.area(pieces) < (1 - 1e-9) * shapely.area(whole)
-        corners[is_cut] = corners_within(corners[is_cut], pieces[is_cut])
+    if are_quads := (shapely.get_num_coordinates(whole) == 5).all():
+        rings = shapely.get_coordinates(whole).reshape(-1, 5, 2)
+        degrees = np.angle(np.diff(rings, axis=1) @ [1, 1j], deg=True)
+        if (np.abs((degrees + 45) % 90 - 45) > MOST_TILT).any():
+            corners, is_cut = rings[:, :4], shapely.area(pieces) < (1 - 1e-9) * shapely.area(whole)
+            corners[is_cut] = corners_within(corners[is_cut], pieces[is_cut])
     own = None if are_quads else pieces
     part.add_boxes(shapely.bounds(pieces), np.full(len(pieces), image), classes, corners, own)
 

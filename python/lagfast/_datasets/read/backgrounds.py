@@ -9,9 +9,11 @@ from collections.abc import Iterable, Iterator
 from ..._base.files import FileContentError
 from ..find.candidates import Candidate
 from ..find.folders import Folders
-from ..find.names import SPLITS, stem, words
+from ..find.names import canonical, qualifier, stem
 from .image_sizes import image_size
-from .part import DAMAGED, Part
+from .part import DAMAGED, UNREAD_LABELS, Part
+
+LABEL_SUFFIXES = frozenset(["txt", "json", "xml"])
 
 
 def beside(candidates: Iterable[Candidate], folders: Folders) -> Iterator[str]:
@@ -20,12 +22,12 @@ def beside(candidates: Iterable[Candidate], folders: Folders) -> Iterator[str]:
         yield from one.unlabelled
         if os.path.isdir(one.place):
             for folder in sorted({os.path.dirname(image) for image in one.image_of.values()}):
-                # A folder that does not name the labels' split has the images of other splits too.
-                if _splits_in(one.place) <= _splits_in(folder):
+                # A folder of another name may also have the images of other labels.
+                if _name_of(one.place) == _name_of(folder):
                     yield from folders.images_in(folder)
 
 
-def add_to(whole: Part, images: Iterable[str]) -> None:
+def add_to(whole: Part, images: Iterable[str], folders: Folders) -> None:
     """Passes over the images that it has, also under another suffix."""
     real_folder = functools.cache(os.path.realpath)
 
@@ -40,12 +42,16 @@ def add_to(whole: Part, images: Iterable[str]) -> None:
         if (key := key_of(image)) in known:
             continue
         known.add(key)
+        if folders.find([os.path.dirname(image)], key[1], LABEL_SUFFIXES):
+            whole.skipped[UNREAD_LABELS] += 1
+            continue
         try:
             whole.add_image(image, image_size(image), key, (image, image), labels=0)
         except FileContentError:  # which the trainers pass over too
             whole.skipped[DAMAGED] += 1
 
 
-def _splits_in(folder: str) -> set[str]:
-    names = " ".join(folder.split(os.sep)[-3:])
-    return {SPLITS[word] for word in words(names) if word in SPLITS}
+def _name_of(folder: str) -> tuple[str, ...]:
+    """As `train` for both `labels/train` and `train/images`."""
+    names = map(qualifier, reversed(folder.split(os.sep)))
+    return tuple(map(canonical, next(filter(None, names), ())))

@@ -20,9 +20,9 @@ Size = tuple[int, int]
 def image_size(path: str) -> Size:
     with open(path, "rb") as file:
         magic = file.peek(8)[:8]
-        read = _png if magic == PNG_SIGNATURE else _webp if magic[:4] == b"RIFF" else _any
+        read = next((own for start, own in READERS.items() if magic.startswith(start)), _any)
         try:
-            width, height = (_tiff if magic[:2] in (b"II", b"MM") else read)(file)
+            width, height = read(file)
         except Exception:  # each library has errors of its own for a damaged file
             width = height = 0
     if not (is_image_side(width) and is_image_side(height)):
@@ -63,8 +63,15 @@ def _exif_at_the_end(file: BinaryIO) -> bytes:
     return b""
 
 
+def _jpeg(file: BinaryIO) -> Size:
+    from PIL.JpegImagePlugin import JpegImageFile  # Image.open would refuse a large scene
+
+    image = JpegImageFile(file)
+    return _upright(image.size, orientation_in(image.info.get("exif")))
+
+
 def _webp(file: BinaryIO) -> Size:
-    from PIL.WebPImagePlugin import WebPImageFile  # Image.open would refuse a large scene
+    from PIL.WebPImagePlugin import WebPImageFile
 
     with WebPImageFile(file) as image:
         return _upright(image.size, orientation_in(image.info.get("exif")))
@@ -76,3 +83,6 @@ def _tiff(file: BinaryIO) -> Size:
 
 def _upright(size: Size, orientation: object) -> Size:
     return (size[1], size[0]) if orientation in SIDEWAYS else size
+
+
+READERS = {b"\xff\xd8": _jpeg, PNG_SIGNATURE: _png, b"RIFF": _webp, b"II": _tiff, b"MM": _tiff}

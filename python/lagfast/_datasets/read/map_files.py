@@ -7,6 +7,7 @@ have shown what they are.
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -21,7 +22,8 @@ from ..._scenes.places import geo_module
 from ..find.names import suffix, words
 from . import json_files
 
-CLASS_FIELDS = ("classname", "class", "label", "categoryname", "category", "classid")
+# A shapefile cuts a name to ten characters.
+CLASS_FIELDS = ("classname", "class", "label", "categoryname", "categoryn", "category", "classid")
 ONE_CLASS = "object"
 SIGNATURES = {"gpkg": rb"SQLite format 3\0.{52}GP(KG|1[01])", "shp": rb"\0\0\x27\x0a"}
 
@@ -56,6 +58,8 @@ def read_layers(path: str, class_field: str | None) -> Iterator[MapLayer]:
     with open(path, "rb") as file:
         if not re.match(SIGNATURES[suffix(path)], file.read(100), re.DOTALL):
             raise fault(path, None, "is damaged, or is not what its suffix says")
+    if suffix(path) == "shp" and not any(os.path.exists(path[:-3] + own) for own in ("dbf", "DBF")):
+        raise fault(path, None, "has lost its .dbf file, which holds the classes")
     import shapely
 
     pyogrio = geo_module("pyogrio", path)

@@ -24,6 +24,7 @@ NO_IMAGE = "no image"
 NOT_A_BOX = "not a box"
 OUTSIDE = "outside the image"
 PLACEHOLDER = "placeholder"
+UNREAD_LABELS = "image with other labels beside it"
 DAMAGED = "damaged background image"
 
 MAX_BYTES_FOR_ONE_IMAGE = 2**28

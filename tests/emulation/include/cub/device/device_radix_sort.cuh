@@ -13,6 +13,7 @@ cudaError_t SortPairs(void* workspace, size_t& bytes, const Key* keys, Key* sort
                       const Value* values, Value* sorted_values, int count, int first_bit,
                       int end_bit, cudaStream_t stream) {
   if (!workspace) return bytes = 1, cudaSuccess;
+  emulation_log.sorted_bits += end_bit - first_bit;
   const auto digits = [&](int i) {
     return uint64_t{keys[i]} << (64 - end_bit) >> (64 - end_bit + first_bit);
   };
