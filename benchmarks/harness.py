@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import functools
 import importlib
 import io
 import logging
 import os
+import platform
 import statistics
 import subprocess
 import sys
@@ -40,6 +42,15 @@ class Row:
     @property
     def ratio(self) -> float | None:
         return min(self.peers.values()) / self.seconds if self.peers else None
+
+
+def keep_freed_memory() -> None:
+    """glibc gives large blocks back to the system, depending on what ran before. A peer with large
+    temporaries then pays for page faults in some runs, and is five times slower."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
+        ctypes.CDLL(None).mallopt(mmap_max, 0)
 
 
 def race(

@@ -86,10 +86,24 @@ def other_libraries(boxes: np.ndarray, scores: np.ndarray) -> dict[str, Callable
             rivals["torchvision"] = partial(ops.nms, *tensors, THRESHOLD)
         if powerboxes:
             rivals["powerboxes"] = partial(powerboxes.nms, boxes, wide_scores, THRESHOLD, 0)
+        if peer("onnx") and peer("onnxruntime"):
+            rivals["ONNX Runtime"] = onnx_nms(boxes, scores)
         if cv2 := peer("cv2"):
             rects = np.c_[wide_boxes[:, :2], wide_boxes[:, 2:] - wide_boxes[:, :2]]
             rivals["OpenCV"] = partial(cv2.dnn.NMSBoxes, rects, scores, 0, THRESHOLD)
     return rivals
+
+
+def onnx_nms(boxes: np.ndarray, scores: np.ndarray) -> Callable[[], Any]:
+    model = peer("onnx.parser").parse_model(
+        f"""<ir_version: 8, opset_import: ["": 13]>
+        nms (float[1, N, 4] boxes, float[1, 1, N] scores) => (int64[K, 3] kept)
+        <int64[1] most = {{{len(boxes)}}}, float[1] iou = {{{THRESHOLD}}}>
+        {{ kept = NonMaxSuppression(boxes, scores, most, iou) }}"""
+    )
+    session = peer("onnxruntime").InferenceSession(model.SerializeToString())
+    inputs = {"boxes": boxes[None], "scores": scores[None, None]}
+    return lambda: session.run(None, inputs)[0][:, 2]
 
 
 def box_iou() -> Row:

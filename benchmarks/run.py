@@ -49,6 +49,7 @@ def main() -> None:
     parser.add_argument("--once", action="store_true", help="only check the answers")
     parser.add_argument("--profile", action="store_true", help="only the time in GPU kernels")
     options = parser.parse_args()
+    harness.keep_freed_memory()
     if options.once:
         harness.rounds = 0
 

@@ -97,13 +97,19 @@ def merging(tile: int, objects: int, spread: float) -> Row:
     tiles = detections(boxes, classes, windows)
     counts = list(map(len, tiles))
     works = {"": partial(lagfast.merge_tiles, tiles, windows)}
+    # The peers are given rows in the scene's pixels. SAHI's building of each union is not counted.
+    rows = np.concatenate(tiles)
+    rows[:, :4] += np.tile(np.repeat(windows[:, :2], counts, axis=0), 2)
     if combine := peer("sahi.postprocess.combine"):
-        # SAHI is given rows in the scene's pixels, and its building of each union is not counted.
-        rows = np.concatenate(tiles)
-        rows[:, :4] += np.tile(np.repeat(windows[:, :2], counts, axis=0), 2)
         works["SAHI's grouping"] = partial(combine.batched_greedy_nmm, rows, "IOS", 0.5)
+    if edgefirst := peer("edgefirst.decoder"):
+        columns = rows[:, :4].copy(), rows[:, 4].copy(), rows[:, 5].astype(np.uintp)
+        settings = edgefirst.MergeConfig(max_det=len(rows))
+        works["EdgeFirst"] = partial(edgefirst.merge_tiled_detections, *columns, settings)
     row, answers = compared(f"`merge_tiles`, {len(windows):,} tiles of {tile}", sum(counts), works)
     found = (lagfast.box_iou(boxes, answers[""][:, :4]) > 0.5).sum(axis=1)
     is_right = (found == 1).mean() > 0.9 and len(answers[""]) < 1.02 * len(boxes)
     check(is_right, "merge_tiles lost or split many objects")
+    if "EdgeFirst" in answers:
+        check(abs(len(answers["EdgeFirst"][0]) / len(boxes) - 1) < 0.2, "EdgeFirst's objects")
     return row

@@ -67,7 +67,7 @@ std::string text_of(const char* name, py::handle value) {
 // Pairs, or a config's flat list of width, height, width, height.
 std::vector<std::array<double, 2>> pairs_of(const char* name, py::handle given) {
   std::vector<double> numbers;
-  for_each(name, "a sequence for each level", given, [&](py::handle item) {
+  for_each(name, "a sequence for each layer", given, [&](py::handle item) {
     const size_t before = numbers.size();
     for_one_or_each(item, [&](py::handle number) { numbers.push_back(real_of(name, number)); });
     if (numbers.size() - before > 2) refuse_type(name, "pairs of numbers", item);
@@ -145,11 +145,11 @@ void set_option(DecoderOptions& options, std::string_view name, py::handle value
   if (name == "multi_label") options.multi_label = is_true();
   if (name == "quantization") options.quantization = quantization_of(value);
   if (name == "anchors") {
-    for_each("anchors", "a sequence of levels", value,
+    for_each("anchors", "a sequence of layers", value,
              [&](py::handle level) { options.anchors.push_back(pairs_of("anchors", level)); });
   }
   if (name == "strides") {
-    for_each("strides", "one number for each level", value,
+    for_each("strides", "one number for each layer", value,
              [&](py::handle stride) { options.strides.push_back(real_of("strides", stride)); });
   }
   if (name == "scale_xy") {

@@ -28,7 +28,7 @@ inline Batch batch_of(const Predictions& predictions) {
   const int words = predictions.selection.wanted ? predictions.selection.wanted_words : 0;
   if (predictions.level_count > Batch::kLevels || anchors > Batch::kAnchors ||
       words > Batch::kWantedWords) {
-    refuse("on a GPU, the limits are 8 levels, 64 anchors in all, and `classes` below 10,240");
+    refuse("on a GPU, the limits are 8 layers, 64 anchors in all, and `classes` below 10,240");
   }
   if (int64_t{predictions.images} * predictions.rows >= INT32_MAX) {
     refuse("on a GPU, a batch may have 2**31 - 2 rows: split it");

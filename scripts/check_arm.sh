@@ -14,7 +14,7 @@ echo "== Python for aarch64"
 micromamba create -q -y -p "$work/env" -c conda-forge --platform linux-aarch64 --no-pyc "python=$version" >/dev/null
 python -m pip install -q --target "$work/site" --python-version $version --only-binary :all: \
   --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
-  numpy imagesize msgspec pillow pyyaml rich tifffile pytest hypothesis
+  numpy imagesize msgspec pillow pyyaml rich shapely tifffile pytest hypothesis
 # Python takes this script for itself, so the tests' child processes are emulated too.
 arm_python=$work/env/bin/emulated-python
 cat >"$arm_python" <<END

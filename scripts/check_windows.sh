@@ -39,7 +39,7 @@ echo "== Python for Windows"
 version=3.11
 micromamba create -q -y -p "$work/env" -c conda-forge --platform win-64 --no-pyc "python=$version" >/dev/null
 python -m pip install -q --target "$work/site" --python-version $version --only-binary :all: --platform win_amd64 \
-  numpy imagesize msgspec pillow pyyaml rich tifffile pytest hypothesis matplotlib colorama
+  numpy imagesize msgspec pillow pyyaml rich shapely tifffile pytest hypothesis matplotlib colorama
 build module "${windows[@]}" -DPython_EXECUTABLE="$(command -v python)" -DPython_INCLUDE_DIR="$work/env/include" \
   -DPython_LIBRARY="$work/env/libs/python${version/./}.lib" -Dpybind11_DIR="$(python -m pybind11 --cmakedir)" \
   -DPYBIND11_USE_CROSSCOMPILING=ON -DPYTHON_MODULE_EXTENSION=.pyd -DPYTHON_IS_DEBUG=OFF -DPYTHON_MODULE_DEBUG_POSTFIX=

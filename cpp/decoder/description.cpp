@@ -100,11 +100,11 @@ void require_options_that_apply(const Description& description) {
 
 void settle_levels(DecoderOptions& options, RowFormat format) {
   const size_t levels = options.strides.size();
-  if (levels == 0) refuse("strides must have one number for each level, such as (8, 16, 32)");
+  if (levels == 0) refuse("strides must have one number for each layer, such as (8, 16, 32)");
   for (const double stride : options.strides) checked_real("strides", stride, 1e-6, 1e6);
   if (has_anchors(format) && options.anchors.size() != levels) {
-    refuse("each level needs anchors and a stride, but there are " +
-           std::to_string(options.anchors.size()) + " levels of anchors and " +
+    refuse("each layer needs anchors and a stride, but there are " +
+           std::to_string(options.anchors.size()) + " layers of anchors and " +
            std::to_string(levels) + " strides");
   }
   std::vector<double>& scales = options.scale_xy;
@@ -216,7 +216,7 @@ Description::Description(DecoderOptions given, DropIn stands_in_for)
   if (has_anchors(format) && anchors_look_divided(options)) {
     refuse(
         "anchors must be in pixels, but these look like multiples of their strides, as a "
-        "checkpoint holds them: multiply each level's anchors by its stride");
+        "checkpoint holds them: multiply each layer's anchors by its stride");
   }
   for (const auto [scale, zero_point] : options.quantization) {
     if (scale != 0) checked_real("the scale in quantization", scale, 1e-30, 1e30);

@@ -94,7 +94,7 @@ void add_joined_extras(Output output, int64_t images, std::vector<Level>& levels
       array.shape[2] != cells || has_anchors(format)) {
     throw WrongChannels(
         output.name() + ", of shape " + shape_text(output.array()) +
-        ", belongs to no level, and the options describe no such prototypes, keypoints or angles");
+        ", belongs to no layer, and the options describe no such prototypes, keypoints or angles");
   }
   View view = rows_grid(array, true).view;
   quantise(output, view);
@@ -109,7 +109,7 @@ RowFormat fit_heads(const Description& description, Tensors outputs, size_t coun
   const size_t strides = options.strides.size();
   const Heads heads{description, outputs, strides, count / strides, count % strides == 1};
   if (count % strides > 1 || heads.per_level == 0 || heads.per_level > Parts::kMost) {
-    refuse("each level needs a head and a stride, but there are " + std::to_string(count) +
+    refuse("each layer needs a head and a stride, but there are " + std::to_string(count) +
            " arrays and " + std::to_string(strides) + " strides" +
            (options.masks ? ", besides the last array, which must hold the prototypes" : ""));
   }
@@ -129,13 +129,13 @@ RowFormat fit_heads(const Description& description, Tensors outputs, size_t coun
       if (output.index == 0) images = grid.images;
       if (grid.images != images) heads.refuse_since("differ in batch size");
       if (grid.height != first.height || grid.width != first.width) {
-        heads.refuse_since("differ in their grids within a level: list them level by level");
+        heads.refuse_since("differ in their grids within a layer: list them layer by layer");
       }
     }
     Level& level = levels.emplace_back(level_of(first));
     RowFormat format = description.format;
     if (const auto problem = find_channels(description, parts, level, format); !problem.empty()) {
-      heads.refuse_since("do not fit " + description.family() + ": a level " + problem, true);
+      heads.refuse_since("do not fit " + description.family() + ": a layer " + problem, true);
     }
     if (j > 0 && (format.classes != agreed.classes || format.extras != agreed.extras)) {
       heads.refuse_since(has_anchors(format) ? "differ in channels per anchor"
@@ -152,7 +152,7 @@ RowFormat fit_heads(const Description& description, Tensors outputs, size_t coun
   if (!covers_one_image) {
     heads.refuse_since(
         "do not cover one image at these strides: heads, anchors and strides must list the "
-        "levels in the same order");
+        "layers in the same order");
   }
   if (heads.has_extras_apart) {
     add_joined_extras({description, outputs, count - 1, 0}, images, levels, agreed);

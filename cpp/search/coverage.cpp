@@ -41,7 +41,8 @@ struct Anchor {
   bool counts;  // toward the quotas
 };
 
-// The boxes that are still owed, and then the shares of classes that are still wanted.
+// First the boxes that classes lack of their old recall, then how far low classes are from a good
+// one.
 using Shortfall = std::pair<int64_t, int64_t>;
 
 struct Move {
@@ -261,7 +262,8 @@ class Coverage {
     count_matches(moved, -1);
     moved = {move.to, moved.layer, true};
     count_matches(moved, 1);
-    // Each layer on its way home hands over the anchor that best suits the layer it has left.
+    // The anchor moves to its layer one layer at a time. Each gives one anchor back, to keep its
+    // count.
     while (moved.layer != home) {
       const int step = home > moved.layer ? 1 : -1;
       Anchor* nearest = nullptr;

@@ -1,4 +1,4 @@
-// Fitness is a mean over boxes, so it spends near twins on a crowded class and may leave a rare one
+// Fitness is a mean over boxes, so a crowded class gets several like anchors, and a rare one may be
 // without an anchor. This moves the least used anchors to the boxes that nothing matches.
 #pragma once
 
@@ -8,7 +8,8 @@
 
 namespace lagfast {
 
-// How many of a group's boxes are to have a ratio match. What is owed comes before what is wanted.
+// How many of a group's boxes are to have a ratio match. `owed` keeps its old recall, and is met
+// before `wanted`, which raises a low one.
 struct Quota {
   int64_t owed;
   int64_t wanted;

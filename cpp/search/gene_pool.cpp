@@ -39,7 +39,7 @@ void GenePool::explore(const WeightedSizes& cells, int count, std::vector<Start>
       }
     } else {
       start.genes = with_step(elite_[std::min(roll(0, elite), roll(1, elite))].genes, kSettledStep);
-      // The moved anchor breeds last, so the others make room before it can move back.
+      // The moved anchor is changed last. So the others adapt first, or it would just move back.
       start.genes[roll(2, anchors)] = start.genes.back();
       start.genes.back() = {cells[roll(3, cells.count())], kWidestStep};
     }

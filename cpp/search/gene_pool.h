@@ -1,4 +1,5 @@
-// One layer's population between rounds of evolution: which starts go on, and what they beget.
+// One layer's population between rounds of evolution: which starts go on, and the new ones made
+// from them.
 #pragma once
 
 #include <vector>

@@ -22,7 +22,7 @@ struct Stage {
   float step;
 };
 
-// Many starts on few cells find the right optimum; a few starts on many cells find its top.
+// First try many starts on a coarse summary. Then refine the best few on a fine one.
 constexpr Stage kExplore{64, 16, 10, kWidestStep};
 
 struct Effort {
@@ -144,8 +144,8 @@ void improve(std::vector<Layer>& layers, const SearchSettings& settings) {
   }
 }
 
-// With fewer distinct sizes than anchors, some anchors coincide. A twin earns nothing, so it can be
-// moved to a nearby scale at no cost.
+// With fewer distinct sizes than anchors, some anchors coincide. A repeated anchor adds no fitness,
+// so it is moved to a nearby scale.
 std::vector<Size> distinct_by_area(const std::vector<Size>& found, Floor floor) {
   std::vector<Size> sizes;
   for (const Size unbounded : found) {
@@ -170,7 +170,8 @@ std::vector<std::vector<Size>> search_anchors(SizeList boxes, const Layering& la
                                               const std::vector<int>& counts,
                                               const SearchSettings& settings) {
   const bool layered = layering.layers > 0;
-  // A start that is also the result deserves each box's own ratio; one that will evolve does not.
+  // With no evolution, the start is the result, so it uses exact ratios. Otherwise the cells will
+  // do.
   const bool paper_start_only = layered && settings.generations == 0;
   const int ratio_bits = paper_start_only ? kRatioGrid.bits : 7;
   const std::vector<LayerCells> summary =

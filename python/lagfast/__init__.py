@@ -23,7 +23,7 @@ from ._info import info
 from ._training_set.plan import Option, Plan, plan
 from ._training_set.tiles import WrittenTiles, write_tiles
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "Anchors",

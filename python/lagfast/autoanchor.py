@@ -136,11 +136,11 @@ def kmean_anchors(
 
 
 def check_anchor_order(m: Any) -> None:
-    """Reverse a head's levels of anchors, which are in pixels, if they run against its strides."""
+    """Reverse a head's layers of anchors, which are in pixels, if they run against its strides."""
     held = ModelAnchors(m)
     areas = held.stored().prod(axis=2).mean(axis=1)
     if (areas[-1] - areas[0]) * (held.strides[-1] - held.strides[0]) < 0:
-        _log("reversed the levels of anchors to follow the strides")
+        _log("reversed the layers of anchors to follow the strides")
         held.reverse_levels()
 
 

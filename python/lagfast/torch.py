@@ -133,7 +133,7 @@ def _model(heads: Any, anchors: Any, strides: Any, scale_xy: Any, size: Any) -> 
     ordered = in_heads_order({"anchors": anchors, "strides": strides})
     anchors, strides = ordered["anchors"], ordered["strides"]
     if strides is None:
-        raise TypeError("strides must have one number for each level, not None")
+        raise TypeError("strides must have one number for each layer, not None")
     if isinstance(anchors, torch.Tensor):
         levels = list(anchors.unbind())
     else:

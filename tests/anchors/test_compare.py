@@ -155,3 +155,10 @@ def test_a_bad_argument_is_named(arguments, cause):
 def test_box_format_takes_the_names_of_fmt(engine, box_format, row):
     overlap = engine.wh_iou(np.array([row]), [[30, 10]], box_format=box_format)
     assert overlap.item() == pytest.approx(1)
+
+
+def test_anchors_are_judged_at_the_size_that_they_were_made_for():
+    boxes = np.random.default_rng(0).lognormal(4, 0.5, (500, 2))
+    anchors = lagfast.compare_anchors(boxes, "darknet", I=1280).anchors
+    again = lagfast.compare_anchors(boxes, "darknet", current=anchors)
+    assert again.report.settings.input_size == (1280, 1280) and not again.change

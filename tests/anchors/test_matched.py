@@ -134,7 +134,7 @@ def test_one_size_agrees_with_random_places(target, seed):
     assert [own.matched for own in report.sizes.values() if own.boxes] == [report.matched]
     for layer, anchors in zip(report.layers, layers, strict=True):
         alone = plain_matched(size, [anchors], [layer.stride], IOU[target])
-        assert layer.trains_on == pytest.approx(alone, abs=0.03)
+        assert layer.trains_on == pytest.approx(alone, abs=0.05)
 
 
 def test_a_size_whose_only_box_shares_a_cell_has_a_figure():

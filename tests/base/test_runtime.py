@@ -79,10 +79,12 @@ def test_a_bad_override_is_named(name):
 
 def test_the_array_api_imports_only_numpy():
     result = run_python(
-        PRELUDE
+        "import sys, numpy.random; before = set(sys.modules)\n"
+        + PRELUDE
         + """
 lagfast.layered_anchors(boxes, generations=1)
-print(set(sys.modules) & {"torch", "cupy", "yaml", "msgspec", "imagesize", "rich", "click"})
+loaded = {name.partition(".")[0] for name in set(sys.modules) - before}
+print(loaded - set(sys.stdlib_module_names) - {"lagfast"})
 """
     )
     assert result.stdout.strip() == "set()", result.stderr

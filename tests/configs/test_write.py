@@ -98,7 +98,7 @@ def test_overlapping_darknet_masks_are_parted(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "options", "cause"),
     [
-        ("a.yaml", configs.YAML, {"strides": (8, 16)}, "3 levels, not 2"),
+        ("a.yaml", configs.YAML, {"strides": (8, 16)}, "3 layers, not 2"),
         ("a.yaml", configs.YAML, {"strides": (4, 8, 16)}, "has strides"),
         ("a.yaml", configs.YAML, {"per_layer": (4, 2, 3)}, "same number"),
         ("a.yaml", configs.YAML, {"per_layer": 4}, "comment"),

@@ -248,7 +248,7 @@ def test_integers_need_their_quantization_and_floats_have_none():
 @pytest.mark.parametrize("levels", [COCO_ANCHORS, [[3, 4, 7, 8, 18, 16], [31, 17, 21, 28, 44, 34]]])
 def test_anchors_in_strides_are_refused(levels):
     strides = STRIDES[: len(levels)]
-    with pytest.raises(ValueError, match=r"in pixels.*multiply each level's anchors by its stride"):
+    with pytest.raises(ValueError, match=r"in pixels.*multiply each layer's anchors by its stride"):
         lagfast.Decoder(np.divide(levels, np.c_[list(strides)]), strides, style="yolov5")
     lagfast.Decoder(levels, strides, style="yolov5")
 
@@ -324,7 +324,7 @@ def test_padded_marks_heads_that_have_had_their_sigmoid(engine):
         ({"style": None}, "either style"),
         ({"layout": "yolov8"}, "either style"),
         ({"style": "yolo11"}, "style must be one of"),
-        ({"style": "yolov5"}, "0 levels of anchors"),
+        ({"style": "yolov5"}, "0 layers of anchors"),
         ({"strides": None}, "strides"),
         ({"strides": (8, 16, 32, 64)}, "4 strides"),
         ({"strides": (32, 16, 8)}, "same order"),
@@ -354,3 +354,37 @@ def test_padded_marks_heads_that_have_had_their_sigmoid(engine):
 def test_bad_options_are_named(options, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         lagfast.Decoder(**{"strides": STRIDES, "style": "yolov8", **options})(scene())
+
+
+def test_prototypes_of_nan_are_refused():
+    rows, prototypes = np.float32([[[8, 8, 24, 24, 0.9, 0, 1, 1]]]), np.full((1, 2, 8, 8), np.nan)
+    with pytest.raises(ValueError, match="prototypes hold NaN"):
+        lagfast.Decoder(layout="end-to-end", masks=2).in_photo(
+            [rows, prototypes], lagfast.Frame(32, 32)
+        )
+
+
+def test_a_drop_in_takes_more_channels_than_rows():
+    assert lagfast.non_max_suppression(np.zeros((1, 100, 170), "f4"))[0].shape == (0, 6)
+
+
+def test_a_drop_in_refuses_two_outputs_of_one_shape():
+    with pytest.raises(ValueError, match="two outputs"):
+        lagfast.non_max_suppression([np.zeros((1, 84, 210), "f4")] * 2, layout="yolov8")
+
+
+def test_seven_columns_may_be_an_oriented_models():
+    with pytest.raises(ValueError, match=r'layout="yolov5", or rotated=True'):
+        lagfast.Decoder(num_classes=2)(np.zeros((1, 300, 7), "f4"))
+
+
+def test_one_spare_channel_is_not_simply_called_an_angle():
+    with pytest.raises(
+        ValueError, match=r"Check num_classes.*rotated=True if the model is oriented"
+    ):
+        lagfast.Decoder(num_classes=79)(np.zeros((1, 84, 210), "f4"))
+
+
+def test_metadata_with_no_task_may_still_say_end_to_end():
+    decoder = lagfast.Decoder.from_model({"names": ["a"], "end2end": True})
+    assert decoder(np.float32([[[8, 8, 24, 24, 0.9, 0]]]))[0].shape == (1, 6)

@@ -32,7 +32,8 @@ std::vector<uint8_t> trusted(const Sightings<Shape>& all, Groups& groups) {
   return is_trusted;
 }
 
-// Nor may a rotated piece that a larger one's window saw in full, since a stub can have any angle.
+// A small rotated piece can have any angle. So it does not count if a larger one's window saw it
+// all.
 void distrust_stubs(const Sightings<Quad>& all, const std::vector<Pair>& pairs, Groups& groups,
                     std::vector<uint8_t>& is_trusted) {
   const std::vector<uint8_t> is_strong = is_trusted;

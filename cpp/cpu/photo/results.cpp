@@ -101,6 +101,9 @@ std::vector<PhotoDetections> detect_in_photos(const Description& description, Pl
 
     const auto prototypes = prototypes_in(description, outputs, predictions.images, frame.input);
     if (found.size() == 0) continue;
+    if (std::isnan(value_at(prototypes.view, image * prototypes.view.image_step))) {
+      refuse("the mask prototypes hold NaN. A model in float16 may have overflowed");
+    }
     const auto are_empty = add_masks(prototypes, image, frame, &rows.values[6], columns, found);
     remove_marked(found.boxes, 4, are_empty);
     remove_marked(found.scores, 1, are_empty);

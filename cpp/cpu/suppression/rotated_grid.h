@@ -75,7 +75,7 @@ static void keep_quad(QuadContest& contest, const Quad& quad, const Outline& own
   const uint32_t member = contest.kept_count++;
   contest.kept[member] = quad;
 
-  // A rectangle's area is thickest at its centre, so it reaches no farther than an upright box.
+  // Most of a rectangle's area is near its centre, so the bound for upright boxes holds for it too.
   const Box<double> bounds = bounds_of(quad);
   const double share = share_for(bounds, contest.rule);
   enter(contest.grid, bounds, share, 2 * share, [&](TurnedBucket& bucket, int lane) {

@@ -75,7 +75,7 @@ def propose(
         return as_held(found)
 
     if current and settings.rule is not BY_RATIO:
-        # The moves keep recall, which is not what this trainer's current anchors are owed.
+        # The moves protect YOLOv5's recall, and this trainer is judged by another rule.
         layers = _covering(found, sizes, settings, None, as_held, all_new)
         if not settings.rule.grid_iou:
             return layers
@@ -96,7 +96,7 @@ def _covering(
     assert usual
     stock = usual.layers
     replaced = current.fine_to_coarse if current else stock
-    # Anchors that serve all but a few classes are worth more than a closer fit: see accuracy.md.
+    # For a few unmatched classes, moving one anchor trains better than a new fit: accuracy.md.
     keeps_most = current and lack_only_an_anchor(current) and not all_new
     starts = [replaced, found] if keeps_most else [found, replaced]
     starts += [stock] if current else []

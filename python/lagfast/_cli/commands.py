@@ -65,7 +65,7 @@ def check(options: Namespace) -> None:
     choices = _settle(options, config, None)
     strides = sorted(choices.settings.strides)
     if len(strides) != len(config.layers):
-        raise fault(config.path, None, f"has {len(config.layers)} levels, not {len(strides)}")
+        raise fault(config.path, None, f"has {len(config.layers)} layers, not {len(strides)}")
     current = _current(config, choices)._replace(strides=strides)
     labels, found = _compare(options, choices, current, [config.export_target])
     if options.json and found.compared:

@@ -41,7 +41,7 @@ class Config(ABC):
 
     def require_fit(self, strides: Sequence[int], counts: Sequence[int]) -> None:
         if len(strides) != len(self.counts):
-            raise fault(self.path, None, f"has {len(self.counts)} levels, not {len(strides)}")
+            raise fault(self.path, None, f"has {len(self.counts)} layers, not {len(strides)}")
         if self.strides and self.strides != list(strides):
             raise fault(self.path, None, f"has strides {self.strides}, not {list(strides)}")
 

@@ -86,7 +86,7 @@ class DarknetConfig(Config):
         super().require_fit(strides, counts)
         if list(counts) != self.counts:
             message = (
-                f"has {self.counts} anchors per level, not {list(counts)}. To change that, edit "
+                f"has {self.counts} anchors per layer, not {list(counts)}. To change that, edit "
                 "each mask, and set the filters before it to (classes + 5) x its length"
             )
             raise fault(self.path, None, message)

@@ -27,7 +27,7 @@ def as_written(target: str, layers: Layers) -> list[Layer]:
     if target == "darknet":  # whose PyTorch ports read only whole numbers
         return [np.maximum(layer.round(), 1) for layer in layers]
     if target == "yolov5" and not areas_ascend([layers[0], layers[-1]]):
-        warn("dealt the anchors to the levels by area, since YOLOv5 would reverse the levels")
+        warn("dealt the anchors to the layers by area, since YOLOv5 would reverse the layers")
         return dealt_by_area(layers)
     return list(layers)
 
@@ -40,7 +40,7 @@ def require_can_hold(target: str, counts: Sequence[int]) -> None:
 def require_equal_counts(holder: str, counts: Sequence[int]) -> None:
     if len(set(counts)) > 1:
         raise ValueError(
-            f"{holder} needs the same number of anchors on every level, not {list(counts)}; "
+            f"{holder} needs the same number of anchors on every layer, not {list(counts)}; "
             "only darknet holds uneven counts"
         )
 

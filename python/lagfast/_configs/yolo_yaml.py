@@ -1,4 +1,4 @@
-"""The model yaml of YOLOv3, v5 and v7: under `anchors`, a flat list per level, or only a count."""
+"""The model yaml of YOLOv3, v5 and v7: under `anchors`, a flat list per layer, or only a count."""
 
 from __future__ import annotations
 
@@ -44,10 +44,10 @@ class YamlConfig(Config):
         else:
             rows = self._node.value if self._node.id == "sequence" else []
             if not rows or not all(map(_is_flat_list, rows)):
-                raise fault(path, line, "`anchors` must have one list of w, h, w, h for each level")
+                raise fault(path, line, "`anchors` must have one list of w, h, w, h for each layer")
             layers = [self._pairs([n.value for n in r.value], r.start_mark.line + 1) for r in rows]
             if strides and len(strides) != len(rows):
-                raise fault(path, line, f"{len(rows)} levels of anchors for {len(strides)} outputs")
+                raise fault(path, line, f"{len(rows)} layers of anchors for {len(strides)} outputs")
             self._order = ascending(strides or range(len(rows)))
             # The trainer turns the list round if it runs against the strides.
             if mean_area(layers[self._order[0]]) > mean_area(layers[self._order[-1]]):

@@ -49,11 +49,11 @@ def first_output(prediction: Any) -> Array:
 
 
 def head_arrays(heads: Any) -> list[Array]:
-    """Every level's arrays, one after another."""
+    """Every layer's arrays, one after another."""
     if not isinstance(heads, (list, tuple)):
         raise TypeError(
-            "heads must be a list with one array, or one tuple of arrays, for each level. "
-            "If all levels are the rows of one array, pass input_size"
+            "heads must be a list with one array, or one tuple of arrays, for each layer. "
+            "If all layers are the rows of one array, pass input_size"
         )
     if not heads:
         raise ValueError("heads is empty")

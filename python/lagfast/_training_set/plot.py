@@ -14,7 +14,7 @@ def draw_plan(figure: Any, plan: Plan, title: str) -> None:
     kinds = {
         "whole images, by size": [o for o in plan.options if not o.tile and o.strides == STRIDES],
         "tiles, by scale": [o for o in plan.options if o.tile],
-        "with a P2 level": [o for o in plan.options if o.strides != STRIDES],
+        "with a P2 layer": [o for o in plan.options if o.strides != STRIDES],
     }
     for (label, options), marker in zip(kinds.items(), "os^", strict=True):
         points = [(option.cost, option.findable) for option in options]
