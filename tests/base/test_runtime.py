@@ -84,7 +84,7 @@ def test_the_array_api_imports_only_numpy():
         + """
 lagfast.layered_anchors(boxes, generations=1)
 loaded = {name.partition(".")[0] for name in set(sys.modules) - before}
-print(loaded - set(sys.stdlib_module_names) - {"lagfast"})
+print(loaded - set(sys.stdlib_module_names) - {"lagfast", "numpy"})
 """
     )
     assert result.stdout.strip() == "set()", result.stderr

@@ -24,7 +24,8 @@ def assert_as_stored(results, first=0):
 def test_a_pickled_decoder():
     decoder = pickle.loads((FOLDER / "decoder.pickle").read_bytes())
     assert_as_stored(decoder.padded([calls.head()]), first=-2)
-    assert len(decoder.in_photo([calls.head()], lagfast.Frame(32, 64))[0]) == 5
+    [found] = decoder.in_photo([calls.head()], lagfast.Frame(32, 64))
+    assert_array_equal(found.scores, decoder([calls.head()])[0][:, 4])
 
 
 @ignore_peer_warnings

@@ -49,15 +49,15 @@ def merged_with_groups(
     corners = _windows(windows)
     if len(detections) != len(corners):
         raise ValueError(f"detections has {len(detections)} entries for {len(corners)} windows")
-    given, counts = _joined(detections, fmt)
+    given, counts, dtype = _joined(detections, fmt)
     if len(given) > MAX_BOXES:
         raise ValueError(f"the limit is {MAX_BOXES:,} detections")
 
     with CPU:
-        rows = CPU.pack(to_corners(np, given.astype(FLOAT64), fmt), FLOAT64)
+        rows = CPU.pack(to_corners(np, given, fmt), FLOAT64)
         merged, groups = _core.merge_tiles(rows, counts, corners, fmt, threshold, bool(agnostic))
     like = next((tile for tile in detections if hasattr(tile, "dtype")), None)
-    precision = precision_in_scene(given.dtype, corners)
+    precision = precision_in_scene(dtype, corners)
     return from_host(CPU.pack(from_corners(merged, fmt), precision), like), groups
 
 
@@ -76,18 +76,16 @@ def checked_rows(name: str, rows: Array, fmt: str) -> Array:
     return array
 
 
-def _joined(detections: Sequence[Array], fmt: str) -> tuple[Array, Array]:
-    """The rows of all tiles, and how many each tile has."""
-    columns = COLUMNS[fmt] + 2
-    tiles = [
-        # With thousands of small tiles, a call for each would take longer than the merging.
-        rows
-        if type(rows) is np.ndarray and rows.shape[1:] == (columns,) and rows.dtype.kind == "f"
-        else checked_rows(f"detections[{i}]", rows, fmt)
-        for i, rows in enumerate(detections)
-    ]
-    rows = np.concatenate([np.empty((0, columns), FLOAT32), *filter(len, tiles)])
-    return rows, np.fromiter(map(len, tiles), np.int64, len(tiles))
+def _joined(detections: Sequence[Array], fmt: str) -> tuple[Array, Array, np.dtype[Any]]:
+    """The rows of all tiles as float64, how many each tile has, and the precision that they had."""
+    tiles = list(detections)
+
+    def packed(index: int) -> Array:
+        rows = checked_rows(f"detections[{index}]", tiles[index], fmt)
+        return CPU.pack(rows, precision_for(rows.dtype))
+
+    rows, counts, has_doubles = _core.join_tiles(tiles, COLUMNS[fmt] + 2, packed)
+    return rows, counts, FLOAT64 if has_doubles else FLOAT32
 
 
 def _windows(windows: Array) -> Array:
