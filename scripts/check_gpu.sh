@@ -110,7 +110,8 @@ else
   for name in "${checks[@]}"; do run "$name" 170 & done
   wait
   # The longest would otherwise leave the last no time.
-  for name in "${benchmarks[@]}"; do run "$name" $(((deadline - SECONDS) * 2 / 3)); done
+  for name in "${benchmarks[@]:0:3}"; do run "$name" $(((deadline - SECONDS) * 2 / 3)); done
+  run kernels "$deadline"
 fi
 cat "$out/results.md"
 

@@ -60,7 +60,7 @@ def test_polygons(tmp_path, points, seed, with_confidence):
 @given(
     st.lists(st.floats(1e-9, 1), min_size=2, max_size=2),
     st.sampled_from(["{}", "{:f}", "{:.3g}", "{:.18e}", "{:E}", "{:.28f}", "{:+}"]),
-    st.sampled_from([" ", "\t ", ",", ", ", " , "]),
+    st.sampled_from([" ", "\t ", ",", ", ", " , ", "\u00a0", ";"]),
 )
 def test_numbers_are_read_as_python_reads_them(tmp_path, sides, spelling, separator):
     fields = [spelling.format(value) for value in (0, 0.5, 0.5, *sides)]

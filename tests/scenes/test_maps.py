@@ -112,13 +112,20 @@ def test_two_splits_may_not_share_a_scene(tmp_path):
         lagfast.write_tiles(tmp_path / "in", tmp_path / "out", 128)
 
 
-@pytest.mark.filterwarnings("ignore:some GeoTIFFs overlap")
-@pytest.mark.parametrize("seed", range(3))
-def test_scenes_that_overlap_are_held_out_together(tmp_path, seed):
-    put_scenes(tmp_path / "in", [0, 200, 400, 2000, 2200])
-    put_shapes(tmp_path / "in/a.geojson", boxes_at(9, 250, 500, 2250), UTM)
-    lagfast.write_tiles(tmp_path / "in", tmp_path / "out", 400, val_share=0.4, seed=seed)
-    assert {len(list(folder.iterdir())) for folder in tmp_path.glob("out/images/*")} == {2, 3}
+@pytest.mark.filterwarnings("ignore:some GeoTIFFs overlap", "ignore:ground that val")
+@pytest.mark.parametrize("seed", [0, 3])
+def test_ground_that_val_shows_is_not_trained_on(tmp_path, seed):
+    put_scenes(tmp_path / "in", [0, 200])
+    put_shapes(tmp_path / "in/a.geojson", boxes_at(9, 250, 500), UTM)
+    written = lagfast.write_tiles(
+        tmp_path / "in", tmp_path / "out", 400, val_share=0.2, seed=seed, png=True
+    )
+    train, val = (lagfast.load_labels(written.data, split=name) for name in ("train", "val"))
+    assert (len(train), len(val)) == (1, 2)
+    [tile] = tmp_path.glob("out/images/train/*")
+    with Image.open(tile) as pixels:
+        shared = np.array(pixels)[:, :200] if "_200_0_0" in tile.name else np.array(pixels)[:, 200:]
+    assert (shared == 114).all()
 
 
 @pytest.mark.parametrize("name", ["a.geojson", "a.gpkg", "a.shp"])

@@ -39,7 +39,7 @@ def test_graphs_with_our_operators():
     )
 
 
-@pytest.mark.filterwarnings("ignore:there is no val", "ignore:the other splits repeat")
+@pytest.mark.filterwarnings("ignore:there is no val", "ignore:left . images out")
 def test_a_tiled_set(tmp_path):
     labels = lagfast.load_labels(FOLDER / "tiles/data.yaml")
     assert labels.class_names == {0: "car", 1: "hall"} and not labels.skipped

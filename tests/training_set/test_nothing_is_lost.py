@@ -186,10 +186,26 @@ def test_coco_files_that_list_all_images_keep_each_where_it_is_labelled(tmp_path
     ]
 
 
+def test_a_test_split_that_repeats_train_leaves_val_alone(tmp_path):
+    put(yolo(tmp_path / "in", train=BOX, val=BOX) / "data.yaml", DESCRIPTION + "test: images/train")
+    with pytest.warns(UserWarning, match="out of test"):
+        lagfast.write_tiles(tmp_path / "in", tmp_path / "out", 320)
+    assert sorted(os.listdir(tmp_path / "out/images")) == ["train", "val"]
+
+
+@pytest.mark.parametrize("other", [{"boxes": [[5, 5, 15, 25]]}, {"cls": ["bus"]}])
+def test_an_image_with_two_sets_of_labels_stops_it(tmp_path, other):
+    put_image(path := tmp_path / "in/a.png", 90, 60)
+    given = {"boxes": [[5, 5, 35, 25]], "image": [0], "image_wh": [[90, 60]], "files": [path]}
+    train, val = (lagfast.Labels.from_arrays(**given | own) for own in ({}, other))
+    with pytest.raises(ValueError, match="was found for both"):
+        lagfast.write_tiles({"train": train, "val": val}, tmp_path / "out", 100)
+
+
 def test_a_val_that_repeats_train_can_be_held_out(tmp_path):
     writers.yolo(tmp_path / "in", [(90, 60, [(0, 5, 5, 30, 20)])] * 10)
     put(tmp_path / "in/data.yaml", "train: images\nval: images")
-    with pytest.warns(UserWarning, match="repeat all of train"):
+    with pytest.warns(UserWarning, match="left 10 images out of val"):
         lagfast.write_tiles(tmp_path / "in", tmp_path / "out", 100, val_share=0.2)
     assert [len(sources_in(tmp_path / "out", name)) for name in ("train", "val")] == [8, 2]
 

@@ -16,7 +16,7 @@ from .._base.warn import warn
 from .._datasets.find.names import canonical
 from .._datasets.labels import Labels
 from .._datasets.tile_set import MIN_VISIBLE, Recipe
-from .held_out import Split, apart, ground_groups, held_out
+from .held_out import Split, apart, has_overlaps, held_out, without_ground_of
 from .splits import SPLITS, class_names, read_splits, with_classes
 from .tasks import chosen_task
 
@@ -91,9 +91,11 @@ def write_tiles(
         if "val" in parts:
             raise ValueError("val_share is for a set with no val split, and this one has one")
         parts |= held_out(found["train"], checks.real("val_share", val_share, 0, 0.9), seed)
-    if found["train"].format == "map" and len(set(groups := ground_groups(found["train"]))) < len(
-        groups
-    ):
+    for name in SPLITS[1:]:
+        if name in parts and parts[name].regions is None:
+            train = without_ground_of(parts["train"].labels, parts[name].labels)
+            parts["train"] = parts["train"]._replace(labels=train)
+    if found["train"].format == "map" and has_overlaps(found["train"]):
         warn("some GeoTIFFs overlap, and all are cut. If one is a height model, move it away")
     form = Form(recipe, task, names, look, keep_empty, seed, bool(png))
     splits = [TiledSplit(name, parts[name], form) for name in SPLITS if name in parts]

@@ -37,7 +37,6 @@ def require_empty(output: str) -> None:
 
 def write_dataset(splits: Sequence[TiledSplit], names: list[str], output: str) -> None:
     jobs = [(split, scene) for split in splits for scene in split.scenes]
-    _require_own_images(jobs)
     for split, scene in jobs:
         require_size(split.paths[scene], image_size(split.paths[scene]), split.size_of(scene))
     with _draft_in(output) as draft:
@@ -46,19 +45,6 @@ def write_dataset(splits: Sequence[TiledSplit], names: list[str], output: str) -
                 os.makedirs(os.path.join(draft, kind, split.name))
         _write_scenes(jobs, draft)
         _write_descriptions(splits, names, output, draft)
-
-
-def _require_own_images(jobs: list[Job]) -> None:
-    """Images are found by name, so those of two cameras or two splits can be taken for one."""
-    first_user: dict[tuple[str, str], tuple[str, str]] = {}
-    for split, scene in jobs:
-        labels, path = split.labels, split.paths[scene]
-        # Splits may share images, but a folder from --images may be that of only one of them.
-        user = labels.files[scene], labels.image_names[scene][1]
-        other = first_user.setdefault((path, "" if labels.images else split.name), user)
-        if other != user:
-            cause = "An image is missing, or --images holds only one split"
-            raise fault(path, None, f"was found for both {other[0]} and {user[0]}. {cause}")
 
 
 @contextmanager

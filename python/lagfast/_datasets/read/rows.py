@@ -17,8 +17,12 @@ from .part import MAX_BYTES_FOR_ONE_IMAGE, Numbers
 
 def leading_numbers(line: str) -> tuple[list[float], int]:
     """The numbers that a row starts with, and how many fields it has."""
-    values = _core.read_rows([line])[0]
+    values = _core.read_rows([_plain_spaces(line)])[0]
     return list(takewhile(np.isfinite, values.tolist())), len(values)
+
+
+def _plain_spaces(text: str) -> str:
+    return text if text.isascii() else re.sub(r"[^\S\r\n]", " ", text)
 
 
 def is_number(text: str) -> bool:
@@ -33,7 +37,7 @@ class Rows:
 
     def __init__(self, files: list[str]) -> None:
         self._files = files
-        self._contents = [read_text(file, MAX_BYTES_FOR_ONE_IMAGE) for file in files]
+        self._contents = [_plain_spaces(read_text(file, MAX_BYTES_FOR_ONE_IMAGE)) for file in files]
         self._values, self.lengths, counts = _core.read_rows(self._contents)
         self.file = np.repeat(np.arange(len(files)), counts)
         self._kept = np.arange(len(self.lengths))
