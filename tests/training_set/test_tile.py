@@ -17,6 +17,7 @@ from PIL import Image
 import lagfast
 from lagfast._training_set import split_tiles
 from support import writers
+from support.peers import peer
 from support.writers import put, put_image
 
 # A stadium, two cars of which one lies on a seam, and a scene that fits one tile.
@@ -58,6 +59,8 @@ def boxes_in(labels):
 @pytest.mark.parametrize("scale", [1, 0.6])
 @pytest.mark.parametrize("format", writers.FORMATS)
 def test_it_writes_the_set_that_tiled_describes(tile, tmp_path, format, scale):
+    if format == "xview":
+        peer("rasterio")
     source = tmp_path / "in"
     writers.FORMATS[format](source, SCENES)
     for index, (width, height, _) in enumerate(SCENES):

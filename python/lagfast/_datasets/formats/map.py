@@ -54,6 +54,8 @@ def read(candidate: Candidate, request: Request, part: Part) -> None:
         shapes = outlines.sound(np.where(dimensions == 2, layer.shapes, np.array(None)))
         has_area = shapely.area(shapes) > 0
         part.skipped[ZERO_SIZE] += int(((dimensions == 2) & ~has_area).sum())
+        if not has_area.any():
+            continue
         tree, is_placed = shapely.STRtree(shapes), np.zeros(len(shapes), bool)
         found = {
             image: _on_image(layer, tree, place) for image, place in _geotiffs(finder, request)
