@@ -25,6 +25,8 @@ PEERS = (
     "scipy",
     "ultralytics",
     "sahi",
+    "onnxruntime",
+    "rasterio",
     "edgefirst-decoder",
 )
 
