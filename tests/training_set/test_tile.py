@@ -206,6 +206,11 @@ def test_names_stay_inside_and_apart_and_stay_text(tile, tmp_path):
     assert yaml.safe_load((tmp_path / "out/data.yaml").read_text())["names"] == {0: "no: [x"}
 
 
+def test_a_tile_that_would_fill_the_memory_is_refused(tile, tmp_path):
+    writers.yolo(tmp_path / "in", SCENES)
+    assert "from 1 to 8,192" in tile(tmp_path / "in", "--tile", 100_000, status=1)
+
+
 def test_a_folder_with_files_is_left_alone(tile, tmp_path):
     writers.yolo(tmp_path / "in", SCENES)
     put(tmp_path / "out/.notes", "mine")

@@ -15,6 +15,7 @@ DEFAULT_OVERLAP = 0.2
 GREY = 114  # what the trainers pad with
 MAX_SCENE_SIDE = 10**9
 MAX_TILES = 2**26
+MAX_TILE_SIDE = 2**13  # of one that has pixels
 COARSER = 4  # each grid than the last
 HELD = 0.7  # of an object's upright box. If no tile has that much, it needs a coarser grid.
 SLACK = 1e-5  # so that rounding does not decide an object that is exactly visible enough

@@ -15,9 +15,16 @@ from .._base import checks
 from .._base.arrays import Array
 from .._base.box_formats import COLUMNS, FLOAT32, clipped, scaled
 from .._base.progress import counting
-from .._base.resizing import MAX_INPUT_SIDE
 from .._base.runtime import cpu_setup
-from .._base.tiles import COARSER, DEFAULT_OVERLAP, Tiling, Whole, checked_scale, scaled_sizes
+from .._base.tiles import (
+    COARSER,
+    DEFAULT_OVERLAP,
+    MAX_TILE_SIDE,
+    Tiling,
+    Whole,
+    checked_scale,
+    scaled_sizes,
+)
 from .box_ops import batched_nms, box_iou
 from .detections import Detections
 from .detector import Detector
@@ -110,7 +117,7 @@ class Sweep:
             tile, fmt = detect.size if tile is None else tile, detect.fmt
         return cls(
             detect,
-            Tiling.checked(checks.width_and_height("tile", tile, MAX_INPUT_SIDE), overlap),
+            Tiling.checked(checks.width_and_height("tile", tile, MAX_TILE_SIDE), overlap),
             checked_scale(scale),
             checks.choice("fmt", "xyxy" if fmt is None else fmt, COLUMNS),
             checks.integer("batch_size", batch_size, 1, 2**16),

@@ -10,8 +10,7 @@ from typing import Any
 
 from .._base import checks
 from .._base.files import fault
-from .._base.resizing import MAX_INPUT_SIDE
-from .._base.tiles import DEFAULT_OVERLAP
+from .._base.tiles import DEFAULT_OVERLAP, MAX_TILE_SIDE
 from .._base.warn import warn
 from .._datasets.find.names import canonical
 from .._datasets.labels import Labels
@@ -70,33 +69,18 @@ def write_tiles(
     from . import writing
     from .split_tiles import Form, TiledSplit
 
-    recipe = Recipe.checked(
-        checks.width_and_height("tile", tile, MAX_INPUT_SIDE), overlap, scale, min_visible
-    )
+    sides = checks.width_and_height("tile", tile, MAX_TILE_SIDE)
+    recipe = Recipe.checked(sides, overlap, scale, min_visible)
     look, output = Look.checked(bands, range), os.path.expanduser(output)
     keep_empty = checks.real("keep_empty", keep_empty, 0, 1)
     seed = checks.integer("seed", seed, 0, 2**64 - 1)
     writing.require_empty(output)
-    found = _by_split(labels, output, outlines=task in ("segment", "obb"))
-    found = apart(found)
+    found = apart(_by_split(labels, output, outlines=task in ("segment", "obb")))
     if classes is not None:
         found = with_classes(found, [classes] if isinstance(classes, (str, int)) else classes)
-    task, names = (
-        chosen_task(task, found.values()),
-        class_names(found.values(), classes is not None),
-    )
-
-    parts = {name: Split(own) for name, own in found.items()}
-    if val_share:
-        if "val" in parts:
-            raise ValueError("val_share is for a set with no val split, and this one has one")
-        parts |= held_out(found["train"], checks.real("val_share", val_share, 0, 0.9), seed)
-    for name in SPLITS[1:]:
-        if name in parts and parts[name].regions is None:
-            train = without_ground_of(parts["train"].labels, parts[name].labels)
-            parts["train"] = parts["train"]._replace(labels=train)
-    if found["train"].format == "map" and has_overlaps(found["train"]):
-        warn("some GeoTIFFs overlap, and all are cut. If one is a height model, move it away")
+    task = chosen_task(task, found.values())
+    names = class_names(found.values(), only_used=classes is not None)
+    parts = _with_val(found, val_share, seed)
     form = Form(recipe, task, names, look, keep_empty, seed, bool(png))
     splits = [TiledSplit(name, parts[name], form) for name in SPLITS if name in parts]
     for folder in {os.path.dirname(path) for split in splits for path in split.paths.values()}:
@@ -114,6 +98,21 @@ def write_tiles(
         warn("some classes have other numbers than in the source. data.yaml lists them")
     summary = "\n\n".join([f"task: {task}", *(split.summary() for split in splits)])
     return WrittenTiles(os.path.join(output, "data.yaml"), task, summary)
+
+
+def _with_val(found: dict[str, Labels], val_share: float | None, seed: int) -> dict[str, Split]:
+    parts = {name: Split(own) for name, own in found.items()}
+    if val_share:
+        if "val" in parts:
+            raise ValueError("val_share is for a set with no val split, and this one has one")
+        parts |= held_out(found["train"], checks.real("val_share", val_share, 0, 0.9), seed)
+    for name in SPLITS[1:]:
+        if name in parts and parts[name].regions is None:
+            train = without_ground_of(parts["train"].labels, parts[name].labels)
+            parts["train"] = parts["train"]._replace(labels=train)
+    if found["train"].format == "map" and has_overlaps(found["train"]):
+        warn("some GeoTIFFs overlap, and all are cut. If one is a height model, move it away")
+    return parts
 
 
 def is_inside(path: str, folder: str | os.PathLike[str]) -> bool:
