@@ -124,16 +124,7 @@ class Labels:
         skipped = dict(self.skipped)
         if dropped := len(self) - int(keep.sum()):
             skipped[OTHER_CLASSES] = skipped.get(OTHER_CLASSES, 0) + dropped
-        return dataclasses.replace(
-            self,
-            wh=self.wh[keep],
-            boxes=self.boxes[keep],
-            cls=self.cls[keep],
-            image=self.image[keep],
-            corners=None if self.corners is None else self.corners[keep],
-            outlines=None if self.outlines is None else self.outlines[keep],
-            skipped=skipped,
-        )
+        return dataclasses.replace(only_objects(self, keep), skipped=skipped)
 
     def tiled(
         self,
@@ -213,3 +204,9 @@ class Labels:
             listed = ", ".join(known[:100]) + (", ..." if len(known) > 100 else "")
             raise ValueError(f"classes: there is no class {wanted!r}. The dataset has {listed}")
         return keys
+
+
+def only_objects(labels: Labels, keep: NDArray[np.bool_]) -> Labels:
+    """The images and the ignored regions all stay."""
+    kept = labels.objects.rows(keep)._asdict()
+    return dataclasses.replace(labels, wh=labels.wh[keep], cls=labels.cls[keep], **kept)

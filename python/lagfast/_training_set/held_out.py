@@ -13,7 +13,7 @@ from .._base.files import fault
 from .._base.tiles import Whole
 from .._base.warn import warn
 from .._datasets.find.names import suffix
-from .._datasets.labels import Labels
+from .._datasets.labels import Labels, only_objects
 from .._datasets.read.part import UNREAD_LABELS
 from .._datasets.tile_set import centred_in
 from .._scenes.places import Place, place_of
@@ -84,17 +84,11 @@ def _sums(labels: Labels) -> Any:
 def only_images(labels: Labels, keep: Any) -> Labels:
     if keep.all():
         return labels
-    rows, regions, index = keep[labels.image], keep[labels.ignored_image], np.cumsum(keep) - 1
-    boxes, corners, outlines, image = labels.objects.rows(rows)
-    kept = np.flatnonzero(keep).tolist()
+    regions, index = keep[labels.ignored_image], np.cumsum(keep) - 1
+    own, kept = only_objects(labels, keep[labels.image]), np.flatnonzero(keep).tolist()
     return dataclasses.replace(
-        labels,
-        wh=labels.wh[rows],
-        boxes=boxes,
-        corners=corners,
-        outlines=outlines,
-        cls=labels.cls[rows],
-        image=index[image],
+        own,
+        image=index[own.image],
         image_wh=labels.image_wh[keep],
         files=tuple(labels.files[i] for i in kept),
         image_names=tuple(labels.image_names[i] for i in kept),
@@ -148,15 +142,8 @@ def without_ground_of(train: Labels, held: Labels) -> Labels:
     if not keep.any():
         raise ValueError("every object of train lies on ground that val or test also shows")
     warn(f"ground that val or test also shows is grey in train, with {(~keep).sum():,} objects")
-    boxes, corners, outlines, image_of = train.objects.rows(keep)
     return dataclasses.replace(
-        train,
-        wh=train.wh[keep],
-        boxes=boxes,
-        corners=corners,
-        outlines=outlines,
-        cls=train.cls[keep],
-        image=image_of,
+        only_objects(train, keep),
         ignored=np.concatenate(regions),
         ignored_image=np.concatenate(images),
     )

@@ -43,7 +43,7 @@ def write_dataset(splits: Sequence[TiledSplit], names: list[str], output: str) -
         for split in splits:
             for kind in ("images", "labels"):
                 os.makedirs(os.path.join(draft, kind, split.name))
-        _write_scenes(jobs, draft)
+        _write_scenes(jobs, sum(split.count for split in splits), draft)
         _write_descriptions(splits, names, output, draft)
 
 
@@ -64,14 +64,14 @@ def _draft_in(output: str) -> Iterator[str]:
                 os.rmdir(output)
 
 
-def _write_scenes(jobs: list[Job], draft: str) -> None:
+def _write_scenes(jobs: list[Job], tiles: int, draft: str) -> None:
     threads, stop = cpu_setup().threads, threading.Event()
-    large = [job for job in jobs if math.prod(job[0].size_of(job[1])) > LARGE_SCENE]
-    large = jobs if len(jobs) == 1 else large
-    small = sorted(set(jobs) - set(large), key=lambda job: (job[0].name, job[1]))
-    with counting(
-        sum(split.count for split in {job[0] for job in jobs}), "Writing tiles"
-    ) as advance:
+    large: list[Job] = []
+    small: list[Job] = []
+    for split, scene in jobs:
+        is_large = len(jobs) == 1 or math.prod(split.size_of(scene)) > LARGE_SCENE
+        (large if is_large else small).append((split, scene))
+    with counting(tiles, "Writing tiles") as advance:
 
         def after_a_tile() -> bool:
             advance()
