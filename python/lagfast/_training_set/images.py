@@ -1,21 +1,62 @@
-"""The image files of a dataset."""
+"""The image files of a dataset, and a split, which holds labels with their images."""
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import os
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._base.files import fault
+from .._base.tiles import Whole
 from .._datasets.find.folders import Folders
 from .._datasets.find.images import NO_IMAGE_ADVICE, NamedImages
-from .._datasets.find.names import stem
-from .._datasets.labels import Labels
+from .._datasets.find.names import stem, suffix
+from .._datasets.labels import Labels, only_objects
 from .._datasets.read.documents import image_of_page
+from .._scenes.places import Place, place_of
 
 WITH_WHOLE_PATHS = ("yolo", "visdrone", "dota", "map", "arrays")
+
+
+class Images:
+    def __init__(self, paths: list[str]) -> None:
+        self.paths = paths
+
+    @functools.cached_property
+    def places(self) -> dict[int, Place]:
+        """Of the images that lie on a map."""
+        paths = enumerate(self.paths)
+        tiffs = {image: place_of(path) for image, path in paths if suffix(path) in ("tif", "tiff")}
+        return {image: place for image, place in tiffs.items() if place.is_on_a_map}
+
+
+class Split(NamedTuple):
+    labels: Labels
+    images: Images
+    regions: Whole | None = None
+    """For each image, the window of it that is in this split."""
+
+
+def only_images(labels: Labels, paths: list[str], keep: NDArray[np.bool_]) -> Split:
+    if keep.all():
+        return Split(labels, Images(paths))
+    regions, index = keep[labels.ignored_image], np.cumsum(keep) - 1
+    own, kept = only_objects(labels, keep[labels.image]), np.flatnonzero(keep).tolist()
+    own = dataclasses.replace(
+        own,
+        image=index[own.image],
+        image_wh=labels.image_wh[keep],
+        files=tuple(labels.files[i] for i in kept),
+        image_names=tuple(labels.image_names[i] for i in kept),
+        ignored=labels.ignored[regions],
+        ignored_image=index[labels.ignored_image[regions]],
+    )
+    return Split(own, Images([paths[i] for i in kept]))
 
 
 def image_paths(labels: Labels, images: Iterable[int] | None = None) -> list[str]:

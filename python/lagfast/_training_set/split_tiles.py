@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from .._base.grouping import Groups
 from .._base.text import printable, table
 from .._base.threads import ahead
 from .._base.tiles import GREY, Whole
 from .._datasets.tile_set import Recipe, TileSet, centred_in
 from .._scenes.cutting import Tile, cut_scene
 from .._scenes.scene import Look, open_scene
-from .held_out import Split
-from .images import image_paths, require_size
+from .images import Split, require_size
 from .splits import renumbered
 from .tasks import label_text, shaped_for
 
@@ -39,17 +39,6 @@ class Form:
     png: bool
 
 
-class Groups:
-    """The rows that have each key."""
-
-    def __init__(self, keys: Whole, count: int) -> None:
-        self._order = np.argsort(keys, kind="stable")
-        self._starts = np.searchsorted(keys[self._order], np.arange(count + 1))
-
-    def __getitem__(self, key: int) -> Whole:
-        return self._order[self._starts[key] : self._starts[key + 1]]
-
-
 class TiledSplit:
     def __init__(self, name: str, split: Split, form: Form) -> None:
         self.name, self.labels, self._form = name, split.labels, form
@@ -67,7 +56,7 @@ class TiledSplit:
         self._kept = self._kept_tiles()
         self.count = len(self._kept)
         self.scenes: list[int] = np.unique(self.cut.scene[self._kept]).tolist()
-        self.paths = dict(zip(self.scenes, image_paths(labels, self.scenes), strict=True))
+        self.paths = {scene: split.images.paths[scene] for scene in self.scenes}
 
         self._kept_of = Groups(self.cut.scene[self._kept], count)
         self._boxes_of = Groups(labels.image, count)

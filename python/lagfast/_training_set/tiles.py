@@ -15,7 +15,9 @@ from .._base.warn import warn
 from .._datasets.find.names import canonical
 from .._datasets.labels import Labels
 from .._datasets.tile_set import MIN_VISIBLE, Recipe
-from .held_out import Split, apart, has_overlaps, held_out, without_ground_of
+from .held_out import apart, held_out
+from .images import Split
+from .shared_ground import has_overlaps, without_ground_of
 from .splits import SPLITS, class_names, read_splits, with_classes
 from .tasks import chosen_task
 
@@ -75,12 +77,14 @@ def write_tiles(
     keep_empty = checks.real("keep_empty", keep_empty, 0, 1)
     seed = checks.integer("seed", seed, 0, 2**64 - 1)
     writing.require_empty(output)
-    found = apart(_by_split(labels, output, outlines=task in ("segment", "obb")))
+    parts = apart(_by_split(labels, output, outlines=task in ("segment", "obb")))
+    found = {name: split.labels for name, split in parts.items()}
     if classes is not None:
         found = with_classes(found, [classes] if isinstance(classes, (str, int)) else classes)
     task = chosen_task(task, found.values())
     names = class_names(found.values(), only_used=classes is not None)
-    parts = _with_val(found, val_share, seed)
+    parts = {name: parts[name]._replace(labels=own) for name, own in found.items()}
+    parts = _with_val(parts, val_share, seed)
     form = Form(recipe, task, names, look, keep_empty, seed, bool(png))
     splits = [TiledSplit(name, parts[name], form) for name in SPLITS if name in parts]
     for folder in {os.path.dirname(path) for split in splits for path in split.paths.values()}:
@@ -100,17 +104,16 @@ def write_tiles(
     return WrittenTiles(os.path.join(output, "data.yaml"), task, summary)
 
 
-def _with_val(found: dict[str, Labels], val_share: float | None, seed: int) -> dict[str, Split]:
-    parts = {name: Split(own) for name, own in found.items()}
+def _with_val(given: dict[str, Split], val_share: float | None, seed: int) -> dict[str, Split]:
+    parts, whole = dict(given), given["train"]
     if val_share:
         if "val" in parts:
             raise ValueError("val_share is for a set with no val split, and this one has one")
-        parts |= held_out(found["train"], checks.real("val_share", val_share, 0, 0.9), seed)
+        parts |= held_out(whole, checks.real("val_share", val_share, 0, 0.9), seed)
     for name in SPLITS[1:]:
         if name in parts and parts[name].regions is None:
-            train = without_ground_of(parts["train"].labels, parts[name].labels)
-            parts["train"] = parts["train"]._replace(labels=train)
-    if found["train"].format == "map" and has_overlaps(found["train"]):
+            parts["train"] = without_ground_of(parts["train"], parts[name].images)
+    if whole.labels.format == "map" and has_overlaps(whole.images):
         warn("some GeoTIFFs overlap, and all are cut. If one is a height model, move it away")
     return parts
 
