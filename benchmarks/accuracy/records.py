@@ -24,12 +24,17 @@ def append(path: Path, record: Record) -> None:
         file.write(json.dumps(record) + "\n")
 
 
-def table(records: list[Record]) -> str:
-    """Markdown. Figures are means over the seeds, and a difference is within one seed."""
+def by_setting(records: list[Record]) -> Settings:
     settings: Settings = {}
     for record in records:
         name = record["setting"] + (" (quick)" if record["recipe"].get("quick") else "")
         settings.setdefault(name, {}).setdefault(record["arm"], {})[record["seed"]] = record
+    return settings
+
+
+def table(records: list[Record]) -> str:
+    """Markdown. Figures are means over the seeds, and a difference is within one seed."""
+    settings = by_setting(records)
     is_of_plans = all("option" in record for record in records)
     return _options_table(settings) if is_of_plans else _anchors_table(settings)
 

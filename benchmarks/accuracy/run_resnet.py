@@ -20,6 +20,7 @@ from scoring import average_precision
 TARGETS = {"faster-rcnn": "torchvision", "retinanet": "retinanet", "yolov3": "darknet"}
 ARMS = ("stock", "kmeans", "lag", "default")
 PAPERS_SIZE = {"I": 416, "b": 0.05}  # default diagonals of 29, 59 and 118 at strides 8 to 32
+CHOICES = {"kmeans": {"method": "kmeans"}, "lag": PAPERS_SIZE, "default-9": {"per_layer": 9}}
 RECIPE = ("detector", "steps", "batch_size", "crop", "pretrained")
 
 
@@ -28,7 +29,7 @@ def parse() -> argparse.Namespace:
     add = parser.add_argument
     add("dataset", type=Path, help="in YOLO's format, at the scale to train at, with train and val")
     add("detector", choices=TARGETS)
-    arms = "default-N has N anchors in a cell"
+    arms = "default-9 has 9 anchors in a cell"
     add("--anchors", nargs="+", choices=(*ARMS, "default-9"), default=ARMS, help=arms)
     add("--seeds", nargs="+", type=int, default=[0, 1])
     add("--steps", type=int, default=2100)
@@ -41,20 +42,19 @@ def parse() -> argparse.Namespace:
     return options
 
 
-def anchors_of(arm: str, train: lagfast.Labels, options: argparse.Namespace) -> list[list[float]]:
+def comparison_for(arm: str, train: lagfast.Labels, detector: str, crop: int) -> lagfast.Comparison:
+    """The arm's anchors beside the stock ones."""
+    choices: dict[str, Any] = {"I": crop, "resize": "none"} | CHOICES.get(arm, {})
+    return lagfast.compare_anchors(train, TARGETS[detector], **choices)
+
+
+def anchors_of(arm: str, train: lagfast.Labels, detector: str, crop: int) -> list[list[float]]:
     """Pixels, one flat list for each layer."""
     owners = {"faster-rcnn": faster_rcnn, "retinanet": retinanet}
-    if arm == "stock" and options.detector in owners:
-        corners = owners[options.detector]._default_anchorgen().cell_anchors
+    if arm == "stock" and detector in owners:
+        corners = owners[detector]._default_anchorgen().cell_anchors
         return [(own[:, 2:] - own[:, :2]).ravel().tolist() for own in corners]
-
-    choices: dict[str, Any] = {"I": options.crop, "resize": "none"}
-    choices |= {
-        "kmeans": {"method": "kmeans"},
-        "lag": PAPERS_SIZE,
-        "default-9": {"per_layer": 9},
-    }.get(arm, {})
-    found = lagfast.compare_anchors(train, TARGETS[options.detector], **choices)
+    found = comparison_for(arm, train, detector, crop)
     layers = (found.compared if arm == "stock" else found.report).fine_to_coarse
     return [layer.astype(float).round(2).ravel().tolist() for layer in layers]
 
@@ -74,7 +74,8 @@ def compare(options: argparse.Namespace) -> None:
     for seed in options.seeds:
         for arm in options.anchors:
             job = {"setting": options.name, "arm": arm, "seed": seed}
-            job.update(anchors=anchors_of(arm, train, options), recipe=recipe)
+            anchors = anchors_of(arm, train, options.detector, options.crop)
+            job.update(anchors=anchors, recipe=recipe)
             if any(job.items() <= run.items() for run in done):
                 continue
             start = time.process_time()

@@ -1,6 +1,7 @@
 """`compare_anchors`, and the verdict for each target."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -10,7 +11,15 @@ from hypothesis import strategies as st
 import lagfast
 from lagfast._configs.exports import TARGETS
 from support import configs
-from support.data import COCO_ANCHORS, SAMPLE, aerial_sizes, classes_of, labels_of, unpack
+from support.data import (
+    COCO_ANCHORS,
+    SAMPLE,
+    aerial_sizes,
+    classes_of,
+    labels_of,
+    real_sizes,
+    unpack,
+)
 from support.writers import put
 
 PEOPLE_AND_CARS = [(2300, 11, 19), (1100, 45, 50)]
@@ -73,9 +82,37 @@ def test_small_people_need_new_anchors_though_their_recall_is_good(target):
     assert found.compared.bpr > 0.9 and found.compared.matched < 0.5 and found.change
 
 
-def test_retinanet_keeps_its_anchors_for_large_objects():
-    found = lagfast.compare_anchors(classes_of([(500, 150, 120)])[0], "retinanet")
-    assert found.compared.matched > 0.99 and not found.change
+IOU_TARGETS = ["darknet", "mmdet", "mmdet-rpn", "torchvision", "retinanet"]
+
+
+@pytest.mark.parametrize("target", IOU_TARGETS)
+def test_large_objects_keep_the_stock_anchors_though_new_ones_fit_closer(target):
+    found = lagfast.compare_anchors(classes_of([(500, 100, 80)], 0.1)[0], target, resize="none")
+    assert found.report.mean_iou > found.compared.mean_iou + 0.05 and not found.change
+
+
+@pytest.mark.parametrize("target", IOU_TARGETS)
+def test_blood_cells_keep_the_stock_anchors_as_their_trainings_say(target):
+    assert not lagfast.compare_anchors(real_sizes("bccd", 480), target, resize="none").change
+
+
+@pytest.mark.parametrize("target", IOU_TARGETS)
+def test_small_anchors_on_coarse_layers_are_replaced_though_they_fit_best(target):
+    sizes = aerial_sizes(2000)
+    classic = lagfast.compare_anchors(sizes, target, method="kmeans")
+    found = lagfast.compare_anchors(sizes, target, current=classic.anchors)
+    assert found.compared.mean_iou > found.report.mean_iou
+    assert found.change and not classic.change
+
+
+def test_the_verdict_gives_the_shares_that_decide_it():
+    labels = labels_of(*classes_of([*PEOPLE_AND_CARS, (9, 300, 20)], 0.15))
+    found = lagfast.compare_anchors(labels, "retinanet", resize="none")
+    old, new = (
+        np.mean([report.classes[name].matched for name in ("kind0", "kind1")])
+        for report in (found.compared, found.report)
+    )
+    assert re.findall(r"\d+%", found.reasons[0]) == [f"{old:.0%}", f"{new:.0%}"]
 
 
 def test_dior_is_not_changed_for_the_worse(tmp_path):
