@@ -38,7 +38,7 @@ def parse() -> argparse.Namespace:
     add("--scratch", dest="pretrained", action="store_false", help="no weights from ImageNet")
     add("--records", type=Path, default=Path("resnet.jsonl"), help="the finished runs")
     options = parser.parse_args()
-    options.name = f"{options.detector}, {options.dataset.resolve().stem}"
+    options.name = f"{options.detector}, {options.dataset.absolute().name}"
     return options
 
 

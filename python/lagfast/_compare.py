@@ -15,7 +15,7 @@ from ._anchors.remarks import by_loss, remarks_on, telling_field
 from ._anchors.result import Anchors
 from ._anchors.search import METHODS, checked_effort, given_layers, input_sizes
 from ._anchors.settings import Settings, checked_strides
-from ._anchors.tables import class_table, layer_table, size_table
+from ._anchors.tables import class_table, key_to_figures, layer_table, size_table
 from ._base import checks
 from ._base.arrays import Array
 from ._base.devices import select
@@ -59,7 +59,7 @@ class Comparison:
     def __repr__(self) -> str:
         new, current, rule = self.report, self.compared, self.report.settings.rule
         parts = [f"New anchors\n{layer_table(new.layers, rule)}"]
-        key = rule.text.format(factor=1 / (new.settings.threshold or 1e-9))
+        key = key_to_figures(rule, new.settings.threshold)
         reports, classes = [new], list(new.classes)
         if current:
             heading = f"Current anchors: {self.compared_name}"

@@ -106,13 +106,40 @@ def test_small_anchors_on_coarse_layers_are_replaced_though_they_fit_best(target
 
 
 def test_the_verdict_gives_the_shares_that_decide_it():
-    labels = labels_of(*classes_of([*PEOPLE_AND_CARS, (9, 300, 20)], 0.15))
+    labels = labels_of(*classes_of([*PEOPLE_AND_CARS, (5, 300, 20)], 0.15))
     found = lagfast.compare_anchors(labels, "retinanet", resize="none")
-    old, new = (
-        np.mean([report.classes[name].matched for name in ("kind0", "kind1")])
-        for report in (found.compared, found.report)
-    )
-    assert re.findall(r"\d+%", found.reasons[0]) == [f"{old:.0%}", f"{new:.0%}"]
+    reports = found.compared, found.report
+    in_a_class = [
+        np.average([own.classes[f"kind{n}"].matched for n in range(3)], weights=[1, 1, 0.5])
+        for own in reports
+    ]
+    said = re.findall(r"[\d.]+%", " ".join(found.reasons[:2]))
+    assert said == [f"{share:.1%}" for share in (*(own.matched for own in reports), *in_a_class)]
+
+
+@pytest.mark.parametrize("target", ["darknet", "mmdet-rpn", "torchvision"])
+def test_reached_is_what_retinanet_would_match_with_those_anchors(target):
+    labels = labels_of(*classes_of(PEOPLE_AND_CARS))
+    own = lagfast.compare_anchors(labels, target, resize="none")
+    other = lagfast.evaluate(labels, own.anchors, target="retinanet")
+    for part in ("by_size", "classes"):
+        ours, theirs = getattr(own.report, part), getattr(other, part)
+        assert {name: ours[name].reached for name in ours} == {
+            name: theirs[name].matched for name in theirs
+        }
+
+
+@pytest.mark.parametrize("target", IOU_TARGETS)
+def test_useless_anchors_go_though_the_objects_are_too_small_for_the_grid(target):
+    sizes, current = np.full((500, 2), 3.0), np.full((2, 3, 2), 400)
+    found = lagfast.compare_anchors(sizes, target, strides=(16, 32), current=current)
+    assert found.report.reached < 0.05 and found.change
+
+
+@pytest.mark.parametrize("target", IOU_TARGETS)
+def test_many_rare_classes_outweigh_one_common_class(target):
+    labels = labels_of(*classes_of([(10, 100, 80)] + [(9, 60, 10)] * 30, 0.1))
+    assert lagfast.compare_anchors(labels, target, resize="none").change
 
 
 def test_dior_is_not_changed_for_the_worse(tmp_path):
@@ -137,13 +164,15 @@ sides = st.floats(2, 8.6).map(lambda octaves: 2**octaves)
 
 @given(
     st.lists(st.tuples(st.sampled_from([10, 200, 2000]), sides, sides), min_size=1, max_size=8),
-    st.sampled_from(["torchvision", "retinanet"]),
+    st.sampled_from(["darknet", "torchvision", "retinanet"]),
 )
 def test_no_change_matches_clearly_less_or_loses_a_class(mix, target):
     found = lagfast.compare_anchors(labels_of(*classes_of(mix)), target, resize="none")
     old, new = found.compared, found.report
-    losses = [own.matched - new.classes[name].matched for name, own in old.classes.items()]
-    is_safe = max(losses) <= 0.2 and np.mean(losses) < 0 and new.matched >= old.matched - 0.02
+    pairs = [(own, new.classes[name]) for name, own in old.classes.items()]
+    losses = [(one.matched - other.matched, one.reached - other.reached) for one, other in pairs]
+    is_safe = np.max(losses) <= 0.2 and np.mean(losses, axis=0)[1] <= 1e-9
+    is_safe &= new.matched >= old.matched - 0.02
     assert is_safe or not found.change
 
 

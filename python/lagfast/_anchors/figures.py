@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+ENOUGH_IOU = 0.5  # a closer fit did not train better, even where the trainer asks for 0.7
+
 
 @dataclass(frozen=True)
 class SizeReport:
@@ -15,6 +17,7 @@ class SizeReport:
     mean_iou: float | None
     fitness: float | None
     matched: float | None
+    reached: float | None
 
 
 @dataclass(frozen=True)

@@ -5,55 +5,61 @@ docs/accuracy.md has the trainings behind the rule.
 
 from __future__ import annotations
 
-from statistics import fmean
+import numpy as np
 
 from .._base.text import listed
 from .coverage import LEAST_CLASS
+from .figures import ENOUGH_IOU
 from .grid_coverage import GREAT_LOSS
-from .report import Report, match_on_grids
-from .sizes import Sizes
+from .report import Report
 
-ENOUGH_IOU = 0.5  # a closer fit did not train better, even where the trainer asks for 0.7
 CLEAR_GAIN = 0.05
 CLEAR_LOSS = 0.02
 
 
-def decide(sizes: Sizes, current: Report, new: Report) -> tuple[bool, list[str]]:
-    names = [name for name, own in current.classes.items() if own.boxes >= LEAST_CLASS]
-    before, after = (_share_with_enough_iou(sizes, own, names) for own in (current, new))
+def decide(current: Report, new: Report) -> tuple[bool, list[str]]:
+    before, after = _reached_in_a_class(current), _reached_in_a_class(new)
     reasons = [
-        f"With the current anchors, {before:.0%} of the boxes reach an IoU of {ENOUGH_IOU:g} "
-        f"on the grid. With new ones, {after:.0%} do."
+        f"{current.reached:.1%} of the boxes reach an IoU of {ENOUGH_IOU:g} with the current "
+        f"anchors, and {new.reached:.1%} with new ones."
     ]
-    if len(current.classes) > 1 and names:
-        reasons[0] += f" Each class with {LEAST_CLASS} boxes or more counts the same."
+    if len(current.classes) > 1:
+        reasons.append(f"For a class on average, that is {before:.1%} and {after:.1%}.")
+
     if after < before + CLEAR_GAIN:
-        return False, [*reasons, "That is no clear gain, and a closer fit alone rarely helps."]
-    if loss := _loss_in_matched(current, new, names):
+        fit = f"The mean IoU rises from {current.mean_iou:.2f} to {new.mean_iou:.2f}"
+        # Objects that are far smaller than the stride reach 0.5 with no anchor, good or bad.
+        if after >= before and new.mean_iou > 2 * current.mean_iou:
+            reasons.append(f"{fit}, which is more than double.")
+        else:
+            reasons.append("That is no clear gain.")
+            if new.mean_iou > current.mean_iou + CLEAR_GAIN:
+                reasons.append(f"{fit}, but a closer fit alone did not help in our trainings.")
+            return False, reasons
+    if loss := _loss(current, new):
         return False, [*reasons, loss]
     return True, reasons
 
 
-def _share_with_enough_iou(sizes: Sizes, report: Report, names: list[str]) -> float:
-    """A mean over the classes, as AP is."""
-    groups = [sizes.classes[name] for name in names] or [sizes.wh]
-    layers, settings = report.fine_to_coarse, report.settings
-    return fmean(match_on_grids(sizes, wh, layers, settings, ENOUGH_IOU).all for wh in groups)
+def _reached_in_a_class(report: Report) -> float:
+    """A mean over the classes, as AP is. A class with few boxes counts for less."""
+    groups = [own for own in report.classes.values() if own.boxes] or [report.by_size["all"]]
+    weights = [min(own.boxes, LEAST_CLASS) for own in groups]
+    return float(np.average([own.reached or 0 for own in groups], weights=weights))
 
 
-def _loss_in_matched(current: Report, new: Report, names: list[str]) -> str | None:
-    """By the trainer's own rule."""
-    by_class = {
-        name: (current.classes[name].matched or 0, new.classes[name].matched or 0) for name in names
-    }
-    lost = [
-        f"{name} ({before:.0%} to {after:.0%})"
-        for name, (before, after) in by_class.items()
-        if before - after > GREAT_LOSS
-    ]
-    if lost:
-        return f"But the trainer would match far less of these classes: {listed(lost)}."
+def _loss(current: Report, new: Report) -> str | None:
+    """The reason why new anchors would cost too much, if they would."""
+    judged = {name: own for name, own in current.classes.items() if own.boxes >= LEAST_CLASS}
+    for field, wording in (("matched", "be matched"), ("reached", f"reach {ENOUGH_IOU:g}")):
+        lost = []
+        for name, own in judged.items():
+            before, after = getattr(own, field), getattr(new.classes[name], field)
+            if before - after > GREAT_LOSS:
+                lost.append(f"{name} ({before:.0%} to {after:.0%})")
+        if lost:
+            return f"But far fewer boxes of these classes would {wording}: {listed(lost)}."
     if current.matched - new.matched > CLEAR_LOSS:
         fall = f"{current.matched:.0%} to {new.matched:.0%}"
-        return f"But the trainer would match fewer of all boxes ({fall})."
+        return f"But fewer of all boxes would be matched ({fall})."
     return None

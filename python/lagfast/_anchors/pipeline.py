@@ -80,6 +80,6 @@ class Pipeline:
             return True, ["There are no current anchors to keep."]
         if reason := self.why_they_serve:
             return False, [reason, "A closer fit than that often trains a worse detector."]
-        if self.settings.rule is BY_RATIO:
-            return ratio_verdict.decide(self.before, self.after)
-        return iou_verdict.decide(self.sizes, self.before, self.after)
+        verdict = ratio_verdict if self.settings.rule is BY_RATIO else iou_verdict
+        change, reasons = verdict.decide(self.before, self.after)
+        return change, reasons

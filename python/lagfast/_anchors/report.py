@@ -12,8 +12,8 @@ import numpy as np
 
 from .._base.anchor_layers import Layer
 from .._base.arrays import Array
-from .._configs.trainers import BEST_ANCHOR
-from .figures import LayerReport, SizeReport
+from .._configs.trainers import BEST_ANCHOR, BY_RATIO, Rule
+from .figures import ENOUGH_IOU, LayerReport, SizeReport
 from .settings import Settings
 from .sizes import Sizes
 from .tables import class_table, layer_table, size_table
@@ -39,6 +39,8 @@ class Report:
     """The fitness of all anchors together on all boxes."""
     matched: float
     """The share of boxes that the target's trainer gives a full positive."""
+    reached: float | None
+    """The share that reaches an IoU of 0.5 on the grid. None under YOLOv5's rule."""
     untrained: float
     """The share of boxes that it gives no anchor at all."""
     predictions: int
@@ -55,9 +57,7 @@ class Report:
     @property
     def by_size(self) -> dict[str, SizeReport]:
         """The figures of all boxes, and then `sizes`."""
-        whole = SizeReport(
-            self.boxes, self.bpr, self.anchors_per_target, self.mean_iou, self.fitness, self.matched
-        )
+        whole = SizeReport(*(getattr(self, own.name) for own in dataclasses.fields(SizeReport)))
         return {"all": whole, **self.sizes}
 
     def to_dict(self) -> dict[str, Any]:
@@ -99,6 +99,11 @@ class GridMatch(NamedTuple):
     by_layer: list[float]
 
 
+def grid_ious(rule: Rule) -> list[float]:
+    """The thresholds that anchors are judged at: 0.5, and the trainer's own."""
+    return [] if rule is BY_RATIO else sorted({ENOUGH_IOU, rule.grid_iou or ENOUGH_IOU})
+
+
 def match_on_grids(
     sizes: Sizes, wh: Array, fine_to_coarse: Sequence[Layer], settings: Settings, iou: float
 ) -> GridMatch:
@@ -114,32 +119,34 @@ def measure(sizes: Sizes, layers: Sequence[Layer], settings: Settings) -> Report
     def tally(wh: Array, metric: str = settings.metric) -> Any:
         return sizes.device.engine.tally(wh, *model, metric, settings.threshold)
 
-    def figures(tallies: Sequence[Sequence[Any]], on_grid: float | None) -> SizeReport:
+    def on_grids(wh: Array) -> dict[float, GridMatch]:
+        return {iou: match_on_grids(sizes, wh, ranked, settings, iou) for iou in grid_ious(rule)}
+
+    def figures(
+        tallies: Sequence[Sequence[Any]], grids: dict[float, GridMatch], size: int | None = None
+    ) -> SizeReport:
         boxes, *totals = map(sum, zip(*tallies, strict=True))
         if not boxes:
-            return SizeReport(0, None, None, None, None, None)
+            return SizeReport(0, None, None, None, None, None, None)
         bpr, per_target, mean_iou, fitness = (total / boxes for total in totals)
-        matched = 1.0 if rule is BEST_ANCHOR else bpr if on_grid is None else on_grid
-        return SizeReport(boxes, bpr, per_target, mean_iou, fitness, matched)
-
-    def class_figures(wh: Array) -> SizeReport:
-        on_grid = rule.grid_iou and match_on_grids(sizes, wh, ranked, settings, rule.grid_iou).all
-        return figures(tally(wh)[0], on_grid)
+        shares = {iou: own.all if size is None else own.by_size[size] for iou, own in grids.items()}
+        matched = shares[rule.grid_iou] if rule.grid_iou else 1.0 if rule is BEST_ANCHOR else bpr
+        reached = shares.get(ENOUGH_IOU)
+        return SizeReport(boxes, bpr, per_target, mean_iou, fitness, matched, reached)
 
     by_size, by_rank = tally(sizes.wh)
+    grids = on_grids(sizes.wh)
     if rule.grid_iou:
-        grid = match_on_grids(sizes, sizes.wh, ranked, settings, rule.grid_iou)
-        shares_of_layers = grid.by_layer
+        shares_of_layers = grids[rule.grid_iou].by_layer
     else:
-        grid = None
         is_other_metric = settings.target and rule.metric != settings.metric
         by_rule = tally(sizes.wh, rule.metric)[1] if is_other_metric else by_rank
         shares_of_layers = [trained / sizes.with_area for _, trained, _ in by_rule]
-    whole = figures(by_size, grid.all if grid else None)
+    whole = figures(by_size, grids)
     if rule.least_iou:
         trained = match_on_grids(sizes, sizes.wh, ranked, settings, rule.least_iou).all
     else:
-        trained = 1 if grid else whole.matched or 0
+        trained = 1 if rule.grid_iou else whole.matched or 0
     borders = [0.0, *settings.diagonals, math.inf]
 
     def layer_report(j: int) -> LayerReport:
@@ -155,16 +162,13 @@ def measure(sizes: Sizes, layers: Sequence[Layer], settings: Settings) -> Report
             trains_on=shares_of_layers[rank],
         )
 
-    classes = {name: class_figures(wh) for name, wh in sizes.classes.items()}
+    classes = {name: figures(tally(wh)[0], on_grids(wh)) for name, wh in sizes.classes.items()}
     return Report(
         settings=settings,
         skipped=sizes.skipped,
         untrained=1.0 - trained,
         predictions=settings.predictions,
-        sizes={
-            name: figures([by_size[k]], grid.by_size[k] if grid else None)
-            for k, name in enumerate(COCO_SIZES)
-        },
+        sizes={name: figures([by_size[k]], grids, k) for k, name in enumerate(COCO_SIZES)},
         layers=tuple(layer_report(j) for j in range(len(layers))),
         classes=dict(sorted(classes.items(), key=lambda item: item[1].mean_iou or 0)),
         **vars(whole),

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from .._base.text import figure, pairs, printable, table
 from .._configs.trainers import BY_RATIO, Rule
-from .figures import LayerReport, SizeReport
+from .figures import ENOUGH_IOU, LayerReport, SizeReport
 
 MOST_CLASSES_SHOWN = 12
 LONGEST_NAME = 40
@@ -16,7 +16,11 @@ RATIO_COLUMNS = {
     "anchors/target": ("anchors_per_target", 2),
     "mean IoU": ("mean_iou", 4),
 }
-IOU_COLUMNS = {"matched": ("matched", 2), "mean IoU": ("mean_iou", 4)}
+IOU_COLUMNS = {"matched": ("matched", 2), "reached": ("reached", 2), "mean IoU": ("mean_iou", 4)}
+REACHED_KEY = (
+    f'"reached" is the share that reaches an IoU of {ENOUGH_IOU:g} with an anchor, '
+    "at their real places."
+)
 
 Figures = Mapping[str, SizeReport]
 """Of one report, by size or class."""
@@ -42,6 +46,13 @@ def layer_table(layers: Sequence[LayerReport], rule: Rule) -> str:
     return table(rows, ">>>>><<")
 
 
+def key_to_figures(rule: Rule, threshold: float) -> str:
+    lines = [rule.text.format(factor=1 / (threshold or 1e-9))]
+    if "reached" in _columns(rule):
+        lines.append(REACHED_KEY)
+    return "\n".join(lines)
+
+
 def size_table(reports: Sequence[Figures], rule: Rule) -> str:
     return _figures("objects", reports, list(reports[0]), rule)
 
@@ -53,8 +64,14 @@ def class_table(reports: Sequence[Figures], names: Sequence[str], rule: Rule) ->
     return _figures("class", reports, shown, rule) + rest if shown else ""
 
 
+def _columns(rule: Rule) -> dict[str, tuple[str, int]]:
+    if rule.grid_iou == ENOUGH_IOU:  # then the boxes that are reached are the matched ones
+        return {heading: own for heading, own in IOU_COLUMNS.items() if heading != "reached"}
+    return RATIO_COLUMNS if rule is BY_RATIO else IOU_COLUMNS
+
+
 def _figures(heading: str, reports: Sequence[Figures], names: Sequence[str], rule: Rule) -> str:
-    columns = RATIO_COLUMNS if rule is BY_RATIO else IOU_COLUMNS
+    columns = _columns(rule)
     rows = [[heading, "boxes", *columns]]
     for name in names:
         parts = [report[name] for report in reports]
