@@ -34,7 +34,7 @@ def decide(current: Report, new: Report) -> tuple[bool, list[str]]:
         else:
             reasons.append("That is no clear gain.")
             if new.mean_iou > current.mean_iou + CLEAR_GAIN:
-                reasons.append(f"{fit}, but a closer fit alone did not help in our trainings.")
+                reasons.append(f"{fit}, but a closer fit alone gained little in our trainings.")
             return False, reasons
     if loss := _loss(current, new):
         return False, [*reasons, loss]
