@@ -1,6 +1,7 @@
 """A tiny case of benchmarks/accuracy: the real trainer, for one epoch."""
 
 import json
+import re
 import subprocess
 import sys
 from importlib.resources import files
@@ -96,3 +97,11 @@ def test_it_trains_a_detector_that_assigns_by_iou(tmp_path, detector):
     assert run.returncode == 0, run.stderr[-3000:]
     stock, lag = map(json.loads, file.read_text().splitlines())
     assert stock["anchors"] != lag["anchors"] and f"| {detector}, sample | lag |" in run.stdout
+
+    command = [sys.executable, script.with_name("verdicts.py"), file, tmp_path]
+    judged = subprocess.run(command, capture_output=True, text=True)
+    gain = lag["scores"]["AP"] - stock["scores"]["AP"]
+    assert re.search(rf"\| lag \| (keep|change) \| {re.escape(f'{gain:+.1f}')} ", judged.stdout)
+    file.write_text(f"{json.dumps(stock)}\n{json.dumps(lag | {'anchors': stock['anchors']})}\n")
+    outdated = subprocess.run(command, capture_output=True, text=True)
+    assert outdated.returncode and "other anchors than were trained" in outdated.stderr
