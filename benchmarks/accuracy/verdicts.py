@@ -44,7 +44,8 @@ def trials(runs: list[records.Record], datasets: Path) -> Iterator[Trial]:
             if not paired:
                 continue
             job = arm, train, detector, paired[0]["recipe"]["crop"]
-            if any(run["anchors"] != anchors_of(*job) for run in paired):
+            anchors = anchors_of(*job)
+            if any(run["anchors"] != anchors for run in paired):
                 sys.exit(f"{setting}, {arm}: lagfast now gives other anchors than were trained")
             gains = [run["scores"]["AP"] - stock[run["seed"]] for run in paired]
             yield Trial(setting, arm, comparison_for(*job).change, gains, noise)
