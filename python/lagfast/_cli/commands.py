@@ -20,7 +20,7 @@ from .._compare import Comparison, as_held_by, size_advice
 from .._configs import open_config, reopened, write_anchors
 from .._configs.config import Config
 from .._configs.exports import require_can_hold
-from .._configs.trainers import TRAINERS
+from .._configs.trainers import TRAINERS, target_meant
 from .._datasets.labels import Labels
 from .._datasets.tile_set import Recipe
 from . import output
@@ -39,8 +39,9 @@ def anchors(options: Namespace) -> None:
     if options.export:
         _require_input_size(f"--export {options.export}", choices)
     written_as = [name for name in (target and target.export_target, options.export) if name]
-    if not written_as and options.target:
-        written_as = [options.target]
+    if options.target:
+        _require_one_trainer(options.target, written_as, choices.settings)
+        written_as = written_as or [options.target]
     if options.export or not target:
         for name in written_as:
             require_can_hold(name, choices.settings.per_layer)
@@ -124,6 +125,18 @@ def _require_fit_to_write(target: Config, choices: Choices) -> None:
     _require_input_size(target.path, choices)
     counts = [settings.per_layer[j] for j in settings.fine_to_coarse]
     target.require_fit(sorted(settings.strides), counts)
+
+
+def _require_one_trainer(target: str, written_as: list[str], settings: Settings) -> None:
+    for name in written_as:
+        if (
+            name != target
+            and target_meant(name, settings.strides, settings.metric) != settings.target
+        ):
+            raise ValueError(
+                f"--target is {target}, but the anchors would be written for {name}. "
+                "Leave out --target, or name the same trainer"
+            )
 
 
 def _require_input_size(target: str, choices: Choices) -> None:
