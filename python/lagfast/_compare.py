@@ -11,7 +11,7 @@ from ._anchors import defaults
 from ._anchors.choices import before_config, settle
 from ._anchors.coverage import Layers
 from ._anchors.pipeline import Current, Pipeline
-from ._anchors.remarks import by_loss, remarks_on, telling_field
+from ._anchors.remarks import by_loss, remarks_on, telling_fields
 from ._anchors.result import Anchors
 from ._anchors.search import METHODS, checked_effort, given_layers, input_sizes
 from ._anchors.settings import Settings, checked_strides
@@ -66,7 +66,7 @@ class Comparison:
             parts.append(f"{heading}\n{layer_table(current.layers, rule)}")
             key += "\nEach figure reads: new / current"
             reports.append(current)
-            classes = list(by_loss(current.classes, new.classes, telling_field(new)))
+            classes = list(by_loss(current.classes, new.classes, telling_fields(new)[0]))
         parts += [key, size_table([report.by_size for report in reports], rule)]
         parts += [class_table([report.classes for report in reports], classes, rule), self.verdict]
         return "\n\n".join(filter(None, parts))

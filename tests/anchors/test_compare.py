@@ -50,6 +50,34 @@ def test_torchvision_with_retinanets_strides_is_retinanet(run):
     assert found.compared.settings.per_layer == (9,) * 5
 
 
+@pytest.mark.parametrize(
+    ("target", "written_for", "is_one_trainer"),
+    [
+        ("torchvision", "retinanet", False),
+        ("yolov5", "retinanet", False),
+        ("darknet", "yolov5", False),
+        ("retinanet", "torchvision", True),
+        ("yolov5", "darknet", True),
+    ],
+)
+def test_anchors_for_one_trainer_are_not_exported_for_another(
+    run, target, written_for, is_one_trainer
+):
+    flags = "--target", target, "--export", written_for, "--img-size", 320
+    status, text, notes = run("anchors", SAMPLE, *flags)
+    assert (status == 0) == bool(text) == is_one_trainer
+    assert (
+        is_one_trainer or f"{target}, but the anchors would be written for {written_for}" in notes
+    )
+
+
+def test_anchors_for_one_trainer_are_not_written_for_another(run, tmp_path):
+    yaml = put(tmp_path / "a.yaml", configs.YAML)
+    flags = "--target", "darknet", "--write", yaml, "--img-size", 320, "--force"
+    status, _, notes = run("anchors", SAMPLE, *flags)
+    assert status and "written for yolov5" in notes and yaml.read_text() == configs.YAML
+
+
 def test_yolor_reads_a_cfg_and_has_yolov5s_rule(run, tmp_path):
     cfg = put(tmp_path / "a.cfg", configs.darknet(configs.COARSE_FIRST))
     expected = lagfast.compare_anchors(SAMPLE, "yolov5", current=cfg)
@@ -106,11 +134,11 @@ def test_small_anchors_on_coarse_layers_are_replaced_though_they_fit_best(target
 
 
 def test_the_verdict_gives_the_shares_that_decide_it():
-    labels = labels_of(*classes_of([*PEOPLE_AND_CARS, (5, 300, 20)], 0.15))
+    labels = labels_of(*classes_of([*PEOPLE_AND_CARS, (8, 300, 20), (2, 90, 90)], 0.15))
     found = lagfast.compare_anchors(labels, "retinanet", resize="none")
     reports = found.compared, found.report
     in_a_class = [
-        np.average([own.classes[f"kind{n}"].matched for n in range(3)], weights=[1, 1, 0.5])
+        np.average([own.classes[f"kind{n}"].matched for n in range(4)], weights=[1, 1, 0.8, 0.2])
         for own in reports
     ]
     said = re.findall(r"[\d.]+%", " ".join(found.reasons[:2]))
@@ -134,10 +162,36 @@ def test_useless_anchors_go_though_the_objects_are_too_small_for_the_grid(target
     sizes, current = np.full((500, 2), 3.0), np.full((2, 3, 2), 400)
     found = lagfast.compare_anchors(sizes, target, strides=(16, 32), current=current)
     assert found.report.reached < 0.05 and found.change
+    assert "more than double" in found.reasons[1]
+
+
+def test_a_crowd_of_specks_does_not_replace_the_anchors_of_large_objects():
+    labels = labels_of(*classes_of([(8000, 3, 3), (1000, 150, 150)], 0.15))
+    found = lagfast.compare_anchors(labels, "retinanet", resize="none")
+    assert found.report.mean_iou > 2 * found.compared.mean_iou and not found.change
 
 
 @pytest.mark.parametrize("target", IOU_TARGETS)
-def test_many_rare_classes_outweigh_one_common_class(target):
+@pytest.mark.parametrize("strays", [[(1, 10, 10)], [(9, 6, 14)], [(1, 10, 10)] * 9])
+def test_a_few_stray_labels_cause_no_change(target, strays):
+    labels = labels_of(*classes_of([(500, 100, 80), *strays], 0.1))
+    assert not lagfast.compare_anchors(labels, target, resize="none").change
+
+
+def test_a_few_stray_labels_stop_no_change_but_their_loss_is_named():
+    labels = labels_of(*classes_of([(2000, 25, 147), (8, 122, 40)], 0.15))
+    found = lagfast.compare_anchors(labels, "torchvision", resize="none")
+    assert found.change and "these classes reach 0.5 less often: kind1" in found.verdict
+
+
+def test_a_loss_is_called_a_loss():
+    found = lagfast.compare_anchors(aerial_sizes(2000), "darknet", method="kmeans")
+    assert found.report.reached < found.compared.reached - 0.02
+    assert found.reasons[1] == "That is a loss."
+
+
+@pytest.mark.parametrize("target", IOU_TARGETS)
+def test_many_rare_classes_count_together(target):
     labels = labels_of(*classes_of([(10, 100, 80)] + [(9, 60, 10)] * 30, 0.1))
     assert lagfast.compare_anchors(labels, target, resize="none").change
 
@@ -159,6 +213,22 @@ def test_a_class_that_the_search_drops_gets_a_stock_anchor_back(tmp_path):
     assert searched < stock - 0.2 < mended and found.change
 
 
+@pytest.mark.parametrize(
+    ("target", "mix"),
+    [
+        ("darknet", [(2000, 28, 5), (50, 31, 24)]),
+        ("torchvision", [(2000, 25, 147), (10, 122, 40), (500, 25, 147)]),
+    ],
+)
+def test_a_class_that_would_not_be_reached_is_mended_or_else_stops_the_change(target, mix):
+    labels = labels_of(*classes_of(mix, 0.15))
+    mended = lagfast.compare_anchors(labels, target, resize="none")
+    stock, new = (own.classes["kind1"].reached for own in (mended.compared, mended.report))
+    assert mended.change and new >= stock - 0.2
+    plain = lagfast.compare_anchors(labels, target, resize="none", b=mended.report.settings.b)
+    assert not plain.change and "far fewer boxes of these classes" in plain.verdict
+
+
 sides = st.floats(2, 8.6).map(lambda octaves: 2**octaves)
 
 
@@ -171,7 +241,7 @@ def test_no_change_matches_clearly_less_or_loses_a_class(mix, target):
     old, new = found.compared, found.report
     pairs = [(own, new.classes[name]) for name, own in old.classes.items()]
     losses = [(one.matched - other.matched, one.reached - other.reached) for one, other in pairs]
-    is_safe = np.max(losses) <= 0.2 and np.mean(losses, axis=0)[1] <= 1e-9
+    is_safe = np.max(losses) <= 0.2 and np.mean(losses, axis=0)[1] <= 0.02
     is_safe &= new.matched >= old.matched - 0.02
     assert is_safe or not found.change
 

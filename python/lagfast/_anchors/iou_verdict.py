@@ -5,12 +5,12 @@ docs/accuracy.md has the trainings behind the rule.
 
 from __future__ import annotations
 
-import numpy as np
+from statistics import fmean
 
 from .._base.text import listed
 from .coverage import LEAST_CLASS
 from .figures import ENOUGH_IOU
-from .grid_coverage import GREAT_LOSS
+from .grid_coverage import lost_shares
 from .report import Report
 
 CLEAR_GAIN = 0.05
@@ -18,22 +18,27 @@ CLEAR_LOSS = 0.02
 
 
 def decide(current: Report, new: Report) -> tuple[bool, list[str]]:
-    before, after = _reached_in_a_class(current), _reached_in_a_class(new)
     reasons = [
         f"{current.reached:.1%} of the boxes reach an IoU of {ENOUGH_IOU:g} with the current "
         f"anchors, and {new.reached:.1%} with new ones."
     ]
-    if len(current.classes) > 1:
+    before, after = _in_a_class(current, "reached"), _in_a_class(new, "reached")
+    has_classes = len(current.classes) > 1
+    if has_classes:
         reasons.append(f"For a class on average, that is {before:.1%} and {after:.1%}.")
 
+    if after < before - CLEAR_LOSS:
+        return False, [*reasons, "That is a loss."]
     if after < before + CLEAR_GAIN:
-        fit = f"The mean IoU rises from {current.mean_iou:.2f} to {new.mean_iou:.2f}"
+        old_fit, new_fit = _in_a_class(current, "mean_iou"), _in_a_class(new, "mean_iou")
+        whose = "A class's" if has_classes else "The"
+        fit = f"{whose} mean IoU rises from {old_fit:.2f} to {new_fit:.2f}"
         # Objects that are far smaller than the stride reach 0.5 with no anchor, good or bad.
-        if after >= before and new.mean_iou > 2 * current.mean_iou:
+        if new_fit > 2 * old_fit:
             reasons.append(f"{fit}, which is more than double.")
         else:
             reasons.append("That is no clear gain.")
-            if new.mean_iou > current.mean_iou + CLEAR_GAIN:
+            if new_fit > old_fit + CLEAR_GAIN:
                 reasons.append(f"{fit}, but a closer fit alone gained little in our trainings.")
             return False, reasons
     if loss := _loss(current, new):
@@ -41,24 +46,27 @@ def decide(current: Report, new: Report) -> tuple[bool, list[str]]:
     return True, reasons
 
 
-def _reached_in_a_class(report: Report) -> float:
-    """A mean over the classes, as AP is. A class with few boxes counts for less."""
-    groups = [own for own in report.classes.values() if own.boxes] or [report.by_size["all"]]
-    weights = [min(own.boxes, LEAST_CLASS) for own in groups]
-    return float(np.average([own.reached or 0 for own in groups], weights=weights))
+def _in_a_class(report: Report, field: str) -> float:
+    """A mean over the classes, as AP is. The rare ones count as one, so no stray label decides."""
+    classes = report.classes.values()
+    figures = [getattr(own, field) for own in classes if own.boxes >= LEAST_CLASS]
+    rare = [own for own in classes if 0 < own.boxes < LEAST_CLASS]
+    if (boxes := sum(own.boxes for own in rare)) >= LEAST_CLASS:
+        figures.append(sum(getattr(own, field) * own.boxes for own in rare) / boxes)
+    return fmean(figures or [getattr(report, field)])
 
 
 def _loss(current: Report, new: Report) -> str | None:
     """The reason why new anchors would cost too much, if they would."""
-    judged = {name: own for name, own in current.classes.items() if own.boxes >= LEAST_CLASS}
+    lost = lost_shares(current, new)
     for field, wording in (("matched", "be matched"), ("reached", f"reach {ENOUGH_IOU:g}")):
-        lost = []
-        for name, own in judged.items():
-            before, after = getattr(own, field), getattr(new.classes[name], field)
-            if before - after > GREAT_LOSS:
-                lost.append(f"{name} ({before:.0%} to {after:.0%})")
-        if lost:
-            return f"But far fewer boxes of these classes would {wording}: {listed(lost)}."
+        named = [
+            f"{name} ({getattr(own, field):.0%} to {getattr(new.classes[name], field):.0%})"
+            for name, own in current.classes.items()
+            if (name, field) in lost
+        ]
+        if named:
+            return f"But far fewer boxes of these classes would {wording}: {listed(named)}."
     if current.matched - new.matched > CLEAR_LOSS:
         fall = f"{current.matched:.0%} to {new.matched:.0%}"
         return f"But fewer of all boxes would be matched ({fall})."

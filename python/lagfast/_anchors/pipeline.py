@@ -13,7 +13,8 @@ from .._configs.trainers import BY_RATIO
 from . import defaults, iou_verdict, ratio_verdict
 from .auto import with_chosen_b
 from .coverage import Layers
-from .proposal import propose
+from .grid_coverage import lost_shares, with_no_class_lost
+from .proposal import minds_the_classes, propose
 from .report import Report, measure
 from .settings import Settings
 from .sizes import Sizes
@@ -65,6 +66,13 @@ class Pipeline:
             as_held=self.as_held,
             all_new=self.all_new,
         )
+        found = self._measured(layers)
+        may_mend = minds_the_classes(self.method, self.settings, self.effort[0])
+        if may_mend and self.before and lost_shares(self.before, found):
+            return self._measured(self.as_held(with_no_class_lost(found, self.before, self.sizes)))
+        return found
+
+    def _measured(self, layers: Layers) -> Report:
         return measure(self.sizes, self.settings.in_stride_order(layers), self.settings)
 
     @property

@@ -11,7 +11,6 @@ from .._base.anchor_layers import Layer, areas_ascend, dealt_by_area
 from .._configs.trainers import BY_RATIO, usual_stock
 from . import defaults
 from .coverage import Layers, Quotas
-from .grid_coverage import with_no_class_lost
 from .ratio_verdict import lack_only_an_anchor
 from .report import Report
 from .settings import Settings
@@ -71,16 +70,16 @@ def propose(
         all_new: Prefer the search's anchors, even if the current ones lack only one.
     """
     found = search(method, sizes, settings, generations, seed)
-    if not (method == "lag" and settings.is_auto and generations):
+    if not minds_the_classes(method, settings, generations):
         return as_held(found)
+    # The moves protect YOLOv5's recall of the current anchors, which no other trainer goes by.
+    protected = current if settings.rule is BY_RATIO else None
+    return _covering(found, sizes, settings, protected, as_held, all_new)
 
-    if current and settings.rule is not BY_RATIO:
-        # The moves protect YOLOv5's recall, and this trainer is judged by another rule.
-        layers = _covering(found, sizes, settings, None, as_held, all_new)
-        if not settings.rule.grid_iou:
-            return layers
-        return with_no_class_lost(layers, current, sizes, settings)
-    return _covering(found, sizes, settings, current, as_held, all_new)
+
+def minds_the_classes(method: str, settings: Settings, generations: int) -> bool:
+    """Otherwise, the user asked for the plain result of a method."""
+    return method == "lag" and settings.is_auto and generations > 0
 
 
 def _covering(

@@ -7,11 +7,16 @@ from collections.abc import Iterator, Mapping
 from .._base.text import listed
 from .._configs.trainers import BY_RATIO
 from .coverage import MATCHED_RECALL
-from .figures import SizeReport
-from .report import Report
+from .figures import ENOUGH_IOU, SizeReport
+from .report import Report, grid_ious
 
-NOTABLE_LOSS = 0.02  # of mean IoU, or of the matched share
+NOTABLE_LOSS = 0.02  # of a share, or of mean IoU
 NOTABLE_SHARE = 0.0005  # less would be printed as 0.0%
+LOSS_OF = {
+    "matched": "are matched less",
+    "reached": f"reach {ENOUGH_IOU:g} less often",
+    "mean_iou": "lose mean IoU",
+}
 
 
 def remarks_on(current: Report | None, new: Report, change: bool) -> Iterator[str]:
@@ -20,7 +25,8 @@ def remarks_on(current: Report | None, new: Report, change: bool) -> Iterator[st
     else:
         yield from _neglected(new, "new")
     if current:
-        yield from _losses(current, new)
+        for field in telling_fields(new):
+            yield from _losses(current, new, field)
     for layer in new.layers:
         if not layer.boxes:
             yield f"The layer of stride {layer.stride} had no boxes to fit."
@@ -37,9 +43,9 @@ def by_loss(
     return dict(sorted(losses.items(), key=lambda item: -item[1]))
 
 
-def telling_field(report: Report) -> str:
-    """The figure in which a loss matters most to the report's trainer."""
-    return "matched" if report.settings.rule.grid_iou else "mean_iou"
+def telling_fields(report: Report) -> list[str]:
+    """The figures in which a loss matters to the report's trainer, the most telling first."""
+    return list(grid_ious(report.settings.rule)) or ["mean_iou"]
 
 
 def _neglected(report: Report, which: str) -> Iterator[str]:
@@ -59,9 +65,7 @@ def _neglected(report: Report, which: str) -> Iterator[str]:
         )
 
 
-def _losses(current: Report, new: Report) -> Iterator[str]:
-    field = telling_field(new)
-    loss_of = "are matched less" if field == "matched" else "lose mean IoU"
+def _losses(current: Report, new: Report, field: str) -> Iterator[str]:
     for kind, before, after in (
         ("sizes", current.sizes, new.sizes),
         ("classes", current.classes, new.classes),
@@ -72,4 +76,4 @@ def _losses(current: Report, new: Report) -> Iterator[str]:
             if loss > NOTABLE_LOSS
         ]
         if named:
-            yield f"With new anchors, these {kind} {loss_of}: {listed(named)}."
+            yield f"With new anchors, these {kind} {LOSS_OF[field]}: {listed(named)}."

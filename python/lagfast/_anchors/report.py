@@ -99,9 +99,12 @@ class GridMatch(NamedTuple):
     by_layer: list[float]
 
 
-def grid_ious(rule: Rule) -> list[float]:
-    """The thresholds that anchors are judged at: 0.5, and the trainer's own."""
-    return [] if rule is BY_RATIO else sorted({ENOUGH_IOU, rule.grid_iou or ENOUGH_IOU})
+def grid_ious(rule: Rule) -> dict[str, float]:
+    """The IoU behind each share that is measured on the grids. Two equal ones count once."""
+    ious = {"matched": rule.grid_iou} if rule.grid_iou else {}
+    if rule is not BY_RATIO and rule.grid_iou != ENOUGH_IOU:
+        ious["reached"] = ENOUGH_IOU
+    return ious
 
 
 def match_on_grids(
@@ -120,7 +123,8 @@ def measure(sizes: Sizes, layers: Sequence[Layer], settings: Settings) -> Report
         return sizes.device.engine.tally(wh, *model, metric, settings.threshold)
 
     def on_grids(wh: Array) -> dict[float, GridMatch]:
-        return {iou: match_on_grids(sizes, wh, ranked, settings, iou) for iou in grid_ious(rule)}
+        ious = grid_ious(rule).values()
+        return {iou: match_on_grids(sizes, wh, ranked, settings, iou) for iou in ious}
 
     def figures(
         tallies: Sequence[Sequence[Any]], grids: dict[float, GridMatch], size: int | None = None
