@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import lagfast
@@ -244,6 +244,15 @@ def test_no_change_matches_clearly_less_or_loses_a_class(mix, target):
     is_safe = np.max(losses) <= 0.2 and np.mean(losses, axis=0)[1] <= 0.02
     is_safe &= new.matched >= old.matched - 0.02
     assert is_safe or not found.change
+
+
+@given(st.lists(st.tuples(st.sampled_from([200, 2000]), sides, sides), min_size=1, max_size=4))
+@example([(2400, 78, 75), (200, 160, 147), (200, 29, 28), (100, 20, 20)])
+def test_retinanet_gets_no_anchor_that_floods_a_fine_layer_with_positives(mix):
+    sizes, _ = classes_of(mix, 0.1)
+    found = lagfast.compare_anchors(sizes, "retinanet", resize="none")
+    for layer in found.report.layers[:-1]:
+        assert np.sqrt(np.prod(layer.anchors, axis=1)).max() <= 7 * layer.stride
 
 
 def test_the_current_anchors_come_in_any_form(tmp_path):
