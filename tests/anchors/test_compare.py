@@ -182,6 +182,21 @@ def test_a_few_stray_labels_stop_no_change_but_their_loss_is_named():
     labels = labels_of(*classes_of([(2000, 25, 147), (8, 122, 40)], 0.15))
     found = lagfast.compare_anchors(labels, "torchvision", resize="none")
     assert found.change and "these classes reach 0.5 less often: kind1" in found.verdict
+    assert "leaves out the classes with too few boxes" in found.reasons[1]
+
+
+@pytest.mark.parametrize(
+    ("target", "mix"),
+    [
+        ("darknet", [(2000, 28, 5)] + [(9, 31, 24)] * 3),
+        ("retinanet", [(5000, 25, 147)] + [(1, 100, 50)] * 10),
+    ],
+)
+def test_rare_classes_get_an_anchor_back_together(target, mix):
+    found = lagfast.compare_anchors(labels_of(*classes_of(mix, 0.1)), target, resize="none")
+    rare = [f"kind{n}" for n in range(1, len(mix))]
+    losses = [found.compared.classes[n].reached - found.report.classes[n].reached for n in rare]
+    assert found.change and np.mean(losses) <= 0.2
 
 
 def test_a_loss_is_called_a_loss():

@@ -8,9 +8,8 @@ from __future__ import annotations
 from statistics import fmean
 
 from .._base.text import listed
-from .coverage import LEAST_CLASS
 from .figures import ENOUGH_IOU
-from .grid_coverage import lost_shares
+from .grid_coverage import figure_of, judged_groups, lost_shares
 from .report import Report
 
 CLEAR_GAIN = 0.05
@@ -26,6 +25,8 @@ def decide(current: Report, new: Report) -> tuple[bool, list[str]]:
     has_classes = len(current.classes) > 1
     if has_classes:
         reasons.append(f"For a class on average, that is {before:.1%} and {after:.1%}.")
+        if 0 < sum(map(len, judged_groups(current))) < len(current.classes):
+            reasons[-1] += " That leaves out the classes with too few boxes."
 
     if after < before - CLEAR_LOSS:
         return False, [*reasons, "That is a loss."]
@@ -47,12 +48,8 @@ def decide(current: Report, new: Report) -> tuple[bool, list[str]]:
 
 
 def _in_a_class(report: Report, field: str) -> float:
-    """A mean over the classes, as AP is. The rare ones count as one, so no stray label decides."""
-    classes = report.classes.values()
-    figures = [getattr(own, field) for own in classes if own.boxes >= LEAST_CLASS]
-    rare = [own for own in classes if 0 < own.boxes < LEAST_CLASS]
-    if (boxes := sum(own.boxes for own in rare)) >= LEAST_CLASS:
-        figures.append(sum(getattr(own, field) * own.boxes for own in rare) / boxes)
+    """A mean over the classes, as AP is."""
+    figures = [figure_of(report, group, field) for group in judged_groups(report)]
     return fmean(figures or [getattr(report, field)])
 
 
@@ -60,11 +57,11 @@ def _loss(current: Report, new: Report) -> str | None:
     """The reason why new anchors would cost too much, if they would."""
     lost = lost_shares(current, new)
     for field, wording in (("matched", "be matched"), ("reached", f"reach {ENOUGH_IOU:g}")):
-        named = [
-            f"{name} ({getattr(own, field):.0%} to {getattr(new.classes[name], field):.0%})"
-            for name, own in current.classes.items()
-            if (name, field) in lost
-        ]
+        named = []
+        for group in (group for group, own in lost if own == field):
+            name = group[0] if len(group) == 1 else f"the {len(group)} rare ones together"
+            before, after = figure_of(current, group, field), figure_of(new, group, field)
+            named.append(f"{name} ({before:.0%} to {after:.0%})")
         if named:
             return f"But far fewer boxes of these classes would {wording}: {listed(named)}."
     if current.matched - new.matched > CLEAR_LOSS:

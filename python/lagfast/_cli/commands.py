@@ -135,7 +135,7 @@ def _require_one_trainer(target: str, written_as: list[str], settings: Settings)
         ):
             raise ValueError(
                 f"--target is {target}, but the anchors would be written for {name}. "
-                "Leave out --target, or name the same trainer"
+                "Name the same trainer for both"
             )
 
 
